@@ -1,0 +1,1 @@
+"""Targets, measured. Run one with `uv run python -m benchmarks.NAME`."""

@@ -1,0 +1,1 @@
+"""Where pixels come from: cameras and image files."""

@@ -1,0 +1,6 @@
+"""`python -m formwatch`."""
+
+from formwatch.cli.main import main
+
+if __name__ == "__main__":
+    main()

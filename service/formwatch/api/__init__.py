@@ -1,0 +1,1 @@
+"""What other systems see: REST, metrics, OPC UA and the operator page."""

@@ -1,0 +1,1 @@
+"""Counting and classifying dirt in pulp and paper."""

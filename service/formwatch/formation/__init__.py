@@ -1,0 +1,1 @@
+"""The formation model: texture judged by a control chart."""

@@ -1,0 +1,1 @@
+"""The running service: pipelines, alarms and the machine's state."""

@@ -1,0 +1,1 @@
+"""Wavelet texture of a frame: arrays in, arrays out."""
