@@ -1,0 +1,59 @@
+"""How the project compiles with Numba: without the GIL, and once per installation.
+
+Numba's cache does not notice a change in a kernel called from another file, so kernels that call
+each other share a module. Each new mix of argument types is compiled afresh, which takes seconds.
+"""
+
+import os
+import stat
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+import numpy as np
+from numpy.typing import NDArray
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+Scalar = TypeVar("Scalar", bound=np.generic)
+
+# Enough to vectorise sums and fuse multiply-adds; NaN and infinity keep their meaning.
+_FASTMATH = {"reassoc", "contract", "nsz", "arcp"}
+# NumPy's error model leaves out the test for division by zero, which would stop vectorisation.
+_OPTIONS = {"nogil": True, "fastmath": _FASTMATH, "error_model": "numpy", "no_cfunc_wrapper": True}
+
+
+def kernel(function: Function) -> Function:
+    """Compile a function that Python calls, on first use, and keep the result on disk."""
+    try:
+        return cast(Function, numba.njit(function, cache=True, **_OPTIONS))
+    except RuntimeError:  # Neither the installation nor the home folder can be written to.
+        folder = _private_folder()
+        if folder:
+            numba.config.CACHE_DIR = str(folder)  # type: ignore[attr-defined]
+        return cast(Function, numba.njit(function, cache=bool(folder), **_OPTIONS))
+
+
+def subroutine(function: Function) -> Function:
+    """Compile a function that only kernels call, in half the time. Its callers cache it."""
+    return cast(Function, numba.njit(function, no_cpython_wrapper=True, **_OPTIONS))
+
+
+def read_only(array: NDArray[Scalar]) -> NDArray[Scalar]:
+    """Give views, writable arrays and read-only ones the same type, so that one kernel serves."""
+    view = np.require(array, requirements="CAE").view()
+    view.flags.writeable = False
+    return view
+
+
+def _private_folder() -> Path | None:
+    """Find a temporary folder that nobody else can write to, since the cache holds code."""
+    try:
+        folder = Path(tempfile.gettempdir(), f"formwatch-kernels-{os.getuid()}")
+        folder.mkdir(mode=0o700, exist_ok=True)
+        status = folder.lstat()
+    except OSError:
+        return None
+    private = status.st_uid == os.getuid() and status.st_mode == stat.S_IFDIR | 0o700
+    return folder if private else None
