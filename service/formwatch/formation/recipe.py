@@ -1,0 +1,93 @@
+"""Everything that a sample's numbers depend on, besides the paper."""
+
+import math
+from dataclasses import dataclass, field
+from typing import Literal, get_args
+
+Method = Literal["default", "paper"]
+MdAxis = Literal["vertical", "horizontal"]
+
+MOST_LEVELS = 10
+# A standard deviation needs a few coefficients: four by four in the coarsest bands.
+_FEWEST_COEFFICIENTS = 4
+
+
+@dataclass(frozen=True, slots=True)
+class Optics:
+    """How the camera sees the web."""
+
+    pixel_size_mm: float | None = None
+    md_axis: MdAxis = "vertical"
+    black_level: float = 0
+    """What a pixel reads in the dark, in the frame's own counts."""
+
+    def __post_init__(self) -> None:
+        if self.pixel_size_mm is not None and not 1e-6 <= self.pixel_size_mm <= 1e3:
+            raise ValueError(f"a pixel size of {self.pixel_size_mm} mm is out of range")
+        if self.md_axis not in get_args(MdAxis):
+            raise ValueError(f"md_axis must be vertical or horizontal, not {self.md_axis!r}")
+        if not 0 <= self.black_level < 65535:
+            raise ValueError(f"a black level of {self.black_level} is out of range")
+
+
+@dataclass(frozen=True, slots=True)
+class Recipe:
+    """How frames of one kind are turned into samples."""
+
+    width: int
+    height: int
+    full_scale: int = 255
+    lossy: bool = False
+    optics: Optics = field(default_factory=Optics)
+    method: Method = "default"
+    wavelet: str = "db4"
+    levels: int = 5
+
+    def __post_init__(self) -> None:
+        if not 1 <= self.levels <= MOST_LEVELS:
+            raise ValueError(f"levels must be from 1 to {MOST_LEVELS}, not {self.levels}")
+        if self.levels > most_levels(self.width, self.height):
+            raise ValueError(
+                f"a frame of {self.width}×{self.height} is too small for {self.levels} levels"
+            )
+        if not self.optics.black_level < self.full_scale <= 65535:
+            raise ValueError(
+                f"a black level of {self.optics.black_level:g} does not suit a full scale of "
+                f"{self.full_scale}"
+            )
+
+    @property
+    def n_bands(self) -> int:
+        """Count the bands of a signature: three directions a level, and the approximation."""
+        return 3 * self.levels + 1
+
+    @property
+    def black_share(self) -> float:
+        """Give the black level as a share of full scale, which is the same in any bit depth."""
+        return self.optics.black_level / self.full_scale
+
+    def mismatch(self, other: "Recipe") -> str | None:
+        """Say why a reference made by this recipe cannot judge the `other`'s samples, if so."""
+        ours, theirs = self.optics.pixel_size_mm, other.optics.pixel_size_mm
+        if (other.width, other.height) != (self.width, self.height):
+            return (
+                f"the frame size is {other.width}×{other.height}, but the reference's is "
+                f"{self.width}×{self.height}"
+            )
+        if other.lossy and not self.lossy:
+            return "JPEG compression removes fine texture, and the reference is lossless"
+        if ours is not None and theirs is not None and not math.isclose(ours, theirs, rel_tol=0.01):
+            return f"the pixel size is {theirs:g} mm, but the reference's is {ours:g} mm"
+        if not math.isclose(self.black_share, other.black_share, abs_tol=0.002):
+            return (
+                f"the black level is {other.optics.black_level:g} of {other.full_scale}, but the "
+                f"reference's is {self.optics.black_level:g} of {self.full_scale}"
+            )
+        if (other.method, other.wavelet, other.levels) != (self.method, self.wavelet, self.levels):
+            return "the method, wavelet or levels differ from the reference's"
+        return None
+
+
+def most_levels(width: int, height: int) -> int:
+    """Give the deepest transform that a frame of this size can support."""
+    return (max(min(width, height) - 1, 0) // (_FEWEST_COEFFICIENTS - 1)).bit_length() - 1
