@@ -34,7 +34,7 @@ class GenicamSettings:
     """The GenTL producer's `.cti` file. By default, all those in GENICAM_GENTL64_PATH."""
     serial_number: str | None = None
     index: int | None = None
-    """The device's place in `formwatch camera list`. With one device, neither need be given."""
+    """The device's place in `formwatch camera list`. With neither, the first is taken."""
 
     pixel_format: str | None = None
     width: int | None = None

@@ -1,0 +1,142 @@
+"""A GenICam camera as the service sees it: frames, or the reason that there are none."""
+
+import threading
+from collections import deque
+from pathlib import Path
+
+from formwatch_drivers.camera import Losses
+from formwatch_drivers.errors import CameraError
+from formwatch_drivers.frame import Frame
+from formwatch_drivers.genicam.messages import Device, Request
+from formwatch_drivers.genicam.process import AcquisitionProcess, News
+from formwatch_drivers.genicam.producers import find_producers
+from formwatch_drivers.genicam.settings import GenicamSettings
+from formwatch_drivers.genicam.slots import slot_count
+
+_FIRST_RETRY_S = 0.1
+_LONGEST_RETRY_S = 5.0
+_DOWN_PAUSE_S = 0.05  # So that a loop that keeps reading does not spin.
+_CLOSE_S = 0.9
+_CLOSED = "the camera is not open"
+
+
+class GenicamCamera:
+    """Keeps an acquisition process running, with a new one for each reconnection.
+
+    `open` does not wait for the device. Until the first attempt has succeeded or failed, `read`
+    gives None. `close` may be called from any thread.
+    """
+
+    simulated = False
+    paced = True
+
+    def __init__(self, settings: GenicamSettings) -> None:
+        self._settings = settings
+        self._changed = threading.Condition(threading.Lock())
+        self._frames: deque[Frame] = deque()
+        self._down: str | None = _CLOSED
+        self._losses = Losses()
+        self._has_streamed = False
+        self._streaming = False
+        self._stop = threading.Event()
+        self._supervisor: threading.Thread | None = None
+
+    @property
+    def losses(self) -> Losses:
+        return self._losses
+
+    def open(self) -> None:
+        request = Request(find_producers(self._settings.producer), self._settings)
+        self.close()
+        self._stop = threading.Event()
+        self._down = None
+        self._has_streamed = False
+        self._supervisor = threading.Thread(
+            target=self._supervise, args=(request, self._stop), name="camera-keeper", daemon=True
+        )
+        self._supervisor.start()
+
+    def read(self, timeout_s: float) -> Frame | None:
+        with self._changed:
+            if self._down and not self._frames:
+                self._changed.wait(min(timeout_s, _DOWN_PAUSE_S))
+            else:
+                self._changed.wait_for(lambda: self._frames or self._down, timeout_s)
+            if self._frames:
+                return self._frames.popleft()
+            if self._down:
+                raise CameraError(self._down)
+            return None
+
+    def close(self) -> None:
+        with self._changed:
+            self._stop.set()
+            self._frames.clear()
+            self._down = _CLOSED
+            self._changed.notify_all()
+        if self._supervisor:
+            self._supervisor.join(_CLOSE_S)
+
+    def _supervise(self, request: Request, stop: threading.Event) -> None:
+        delay_s = 0.0
+        while not stop.wait(delay_s):
+            self._streaming = False
+            try:
+                with AcquisitionProcess(request, lambda news: self._receive(news, stop)) as process:
+                    try:
+                        process.watch(stop)
+                    except CameraError as error:  # Say so now: ending the process takes time.
+                        self._go_down(error, stop)
+            except CameraError as error:
+                self._go_down(error, stop)
+            delay_s = retry_delay_s(0.0 if self._streaming else delay_s)
+
+    def _go_down(self, error: CameraError, stop: threading.Event) -> None:
+        with self._changed:
+            if not stop.is_set():
+                self._down = str(error)
+                self._changed.notify_all()
+
+    def _receive(self, news: News, stop: threading.Event) -> None:
+        with self._changed:
+            if stop.is_set():
+                return
+            if isinstance(news, Losses):
+                self._count(news)
+            elif isinstance(news, Frame):
+                if self._has_streamed and not self._streaming:
+                    self._count(Losses(reconnects=1))
+                self._streaming = self._has_streamed = True
+                if len(self._frames) >= slot_count(news.pixels.nbytes):
+                    self._frames.popleft()
+                    self._count(Losses(missed=1))
+                self._frames.append(news)
+                self._down = None
+                self._changed.notify_all()
+
+    def _count(self, more: Losses) -> None:
+        self._losses = Losses(
+            self._losses.missed + more.missed,
+            self._losses.incomplete + more.incomplete,
+            self._losses.reconnects + more.reconnects,
+        )
+
+
+def retry_delay_s(previous_s: float) -> float:
+    """Back off, but never so far that a repaired camera waits long."""
+    return min(max(2 * previous_s, _FIRST_RETRY_S), _LONGEST_RETRY_S)
+
+
+def list_devices(producer: Path | None = None) -> list[Device]:
+    """Ask a producer, or all those installed, for their devices."""
+    devices: list[Device] = []
+    answered = threading.Event()
+
+    def receive(news: News) -> None:
+        if isinstance(news, list):
+            devices.extend(news)
+            answered.set()
+
+    with AcquisitionProcess(Request(find_producers(producer)), receive) as process:
+        process.watch(answered)
+    return devices
