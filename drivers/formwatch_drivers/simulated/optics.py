@@ -1,0 +1,71 @@
+"""The strobe, the lamp's profile, the window and the lens."""
+
+import math
+from functools import lru_cache
+
+import cv2
+import numpy as np
+
+from formwatch_drivers.simulated.conditions import Conditions
+from formwatch_drivers.simulated.view import Plane, View
+
+_EXPOSURE_US = 200.0
+_ROOM_LIGHT = 0.01
+"""What is left of the light when the pulse misses."""
+_USUAL_LEVEL = 0.5
+_SMUDGE_SIZES_MM = (0.8, 2.5)
+
+
+def lit_time_us(conditions: Conditions, rng: np.random.Generator) -> float:
+    """Give how much of this frame's pulse falls within the exposure."""
+    if conditions.fault == "strobe" or 100 * rng.random() < conditions.size_of("missed_strobe"):
+        return 0.0
+    start_us = conditions.pulse_delay_us
+    return max(0.0, min(start_us + conditions.pulse_width_us, _EXPOSURE_US) - max(start_us, 0.0))
+
+
+def flash(conditions: Conditions, lit_us: float) -> float:
+    """Give the share of full scale in the brightest part. The iris suits any pulse width."""
+    size_of = conditions.size_of
+    change = size_of("saturation") + size_of("sheet_break") - size_of("dim_lamp")
+    return _USUAL_LEVEL * max(_ROOM_LIGHT, lit_us / conditions.pulse_width_us * (1 + change / 100))
+
+
+def blur(scene: Plane, conditions: Conditions, lit_us: float, pixel_size_mm: float) -> Plane:
+    """Smear the scene by the web's travel during the pulse, and by any lost focus."""
+    travel_px = conditions.speed_m_min / 60_000 * lit_us / pixel_size_mm
+    sigma_px = conditions.size_of("defocus")
+    across, down = _blur_taps(0.0, sigma_px), _blur_taps(travel_px, sigma_px)
+    return np.asarray(cv2.sepFilter2D(scene, -1, across, down))
+
+
+@lru_cache(maxsize=32)
+def _blur_taps(travel_px: float, sigma_px: float) -> Plane:
+    """Built from the frequency response, so that a blur of under a pixel comes out right."""
+    count = 2 * math.ceil(travel_px / 2 + 4 * sigma_px) + 1
+    frequency = np.fft.rfftfreq(count)
+    response = np.sinc(frequency * travel_px) * np.exp(-2 * (np.pi * sigma_px * frequency) ** 2)
+    return np.fft.fftshift(np.fft.irfft(response, count)).astype(np.float32)
+
+
+@lru_cache(maxsize=4)
+def lamp_profile(view: View, tilt_percent: float) -> Plane:
+    """Give a pool of light, a little off centre, tilted along CD. Callers share the array."""
+    down = np.linspace(-1, 1, view.rows, dtype=np.float32)
+    across = np.linspace(-1, 1, view.columns, dtype=np.float32)
+    tilted = np.exp(-0.16 * (across - 0.1) ** 2) * (1 + tilt_percent / 200 * across)
+    return np.outer(np.exp(-0.1 * (down + 0.08) ** 2), tilted).astype(np.float32)
+
+
+def smudges(view: View, rms_percent: float, rng: np.random.Generator) -> Plane:
+    """Give the transmission of a fouled window: clear in places, with blotches of floc size."""
+    film = np.zeros((view.rows, view.columns), np.float32)
+    for size_mm in _SMUDGE_SIZES_MM:
+        coarseness = max(1.0, size_mm / view.pixel_size_mm / 2)
+        shape = math.ceil(view.rows / coarseness), math.ceil(view.columns / coarseness)
+        blotches = cv2.GaussianBlur(rng.standard_normal(shape, np.float32), (0, 0), 2)
+        film += cv2.resize(blotches, film.shape[::-1], interpolation=cv2.INTER_CUBIC)
+    film = np.logaddexp(0, 2 * film / film.std())
+    # The second term makes up for the exponential, which flattens thick smudges.
+    depth = rms_percent / 100 * (1 + rms_percent / 150)
+    return np.asarray(np.exp(-depth * film / film.std()), np.float32)

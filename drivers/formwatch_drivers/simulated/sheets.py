@@ -1,0 +1,107 @@
+"""Two sources of paper, alike in their statistics: one exact, one quick."""
+
+import math
+import threading
+from functools import lru_cache
+from typing import Protocol
+
+import cv2
+import numpy as np
+from numba import njit
+from numpy.typing import NDArray
+
+from formwatch_drivers.simulated.fibres import lay_fibres
+from formwatch_drivers.simulated.formation import LAYERS, layer_filters
+from formwatch_drivers.simulated.view import Plane, View, frequencies
+
+_MARGIN = 64
+"""Cut from a fresh sheet, so that its edges do not match up."""
+_STRIP_ROWS = 192
+_COUNTS_PER_DEVIATION = 22
+_stock_lock = threading.Lock()
+
+
+class Sheets(Protocol):
+    def density(self, weights: Plane, rng: np.random.Generator) -> Plane:
+        """Give a new piece of paper: its optical density, less the mean, with layers weighted."""
+
+
+class FreshSheets:
+    """Lays new fibres for every sheet, so that sheets are independent."""
+
+    def __init__(self, view: View) -> None:
+        self._view = view
+        rows, columns = (cv2.getOptimalDFTSize(n + _MARGIN) for n in (view.rows, view.columns))
+        self._shape = rows, columns
+        self._filters = np.array([*layer_filters(*frequencies(rows, columns), view.pixel_size_mm)])
+
+    def density(self, weights: Plane, rng: np.random.Generator) -> Plane:
+        spectrum = lay_fibres(*self._shape, self._view.pixel_size_mm, rng)
+        spectrum *= np.einsum("l,lij->ij", weights, self._filters)
+        sheet = np.fft.irfft2(spectrum, self._shape, norm="ortho")
+        return np.ascontiguousarray(sheet[: self._view.rows, : self._view.columns], np.float32)
+
+
+class SplicedSheets:
+    """Splices each sheet from random strips of one large one, which all cameras share.
+
+    Each strip fades into the next as cosine into sine, which keeps the variance and hides the join.
+    """
+
+    def __init__(self, view: View) -> None:
+        self._view = view
+        with _stock_lock:
+            self._stock, self._units = _stock(view)
+
+    def density(self, weights: Plane, rng: np.random.Generator) -> Plane:
+        view = self._view
+        _, rows, columns = self._stock.shape
+        strips = view.rows // _STRIP_ROWS + 3
+        corners = (rng.random((strips, 2)) * (rows, columns - view.columns)).astype(np.int64)
+        sheet = np.empty((view.rows, view.columns), np.float32)
+        _splice(self._stock, weights * self._units, corners, rng.integers(_STRIP_ROWS), sheet)
+        return sheet
+
+
+@lru_cache(maxsize=4)
+def _stock(view: View) -> tuple[NDArray[np.int8], Plane]:
+    """Give the layers of a periodic sheet, and the density that one count of each stands for."""
+    rows = min(1024, _round_up(3 * view.rows))
+    columns = _round_up(max(min(2048, 3 * view.columns), view.columns + 256))
+    spectrum = lay_fibres(rows, columns, view.pixel_size_mm, np.random.default_rng(0))
+    # With exactly the expected power at each frequency, it is a typical sheet, not a chance one.
+    spectrum /= abs(spectrum)
+    stock = np.empty((LAYERS, rows, columns + view.columns), np.int8)
+    units = np.empty(LAYERS, np.float32)
+    filters = layer_filters(*frequencies(rows, columns), view.pixel_size_mm)
+    for index, amplitude in enumerate(filters):
+        layer = np.fft.irfft2(spectrum * amplitude, (rows, columns), norm="ortho")
+        units[index] = max(layer[::4].std(), 1e-9) / _COUNTS_PER_DEVIATION
+        layer /= units[index]
+        stock[index, :, :columns] = np.rint(layer, out=layer).clip(-127, 127, out=layer)
+    stock[:, :, columns:] = stock[:, :, : view.columns]
+    return stock, units
+
+
+def _round_up(length: int) -> int:
+    return -(-length // 256) * 256
+
+
+@njit(cache=True, nogil=True, fastmath={"contract"})
+def _splice(
+    stock: NDArray[np.int8], weights: Plane, corners: NDArray[np.int64], phase: int, sheet: Plane
+) -> None:
+    rows, columns = sheet.shape
+    for row in range(rows):
+        line = sheet[row]
+        line[:] = 0
+        first, into = divmod(row + phase, _STRIP_ROWS)
+        angle = math.pi / 2 * into / _STRIP_ROWS
+        for strip in range(first, first + 2):
+            fade = np.float32(math.cos(angle) if strip == first else math.sin(angle))
+            top, left = (corners[strip, 0] + row) % stock.shape[1], corners[strip, 1]
+            for layer in range(LAYERS):
+                weight, source = fade * weights[layer], stock[layer, top, left : left + columns]
+                if weight != 0:
+                    for column in range(columns):
+                        line[column] += weight * np.float32(source[column])

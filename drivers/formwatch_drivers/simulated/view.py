@@ -1,0 +1,27 @@
+"""The patch of web that the camera sees. Inside the simulator the paper always runs downwards."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+Plane = NDArray[np.float32]
+
+
+@dataclass(frozen=True, slots=True)
+class View:
+    rows: int
+    """Along MD."""
+    columns: int
+    """Along CD."""
+    pixel_size_mm: float
+
+    @property
+    def area_m2(self) -> float:
+        return self.rows * self.columns * self.pixel_size_mm**2 / 1e6
+
+
+def frequencies(rows: int, columns: int) -> tuple[Plane, Plane]:
+    """Give the MD and CD frequencies of `rfft2`, in cycles per pixel, ready to broadcast."""
+    md, cd = np.fft.fftfreq(rows)[:, None], np.fft.rfftfreq(columns)[None, :]
+    return md.astype(np.float32), cd.astype(np.float32)
