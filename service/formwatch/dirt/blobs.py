@@ -1,0 +1,120 @@
+"""Connected patches of a contrast map. Only what surrounds a seed is ever looked at twice."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from numpy.typing import NDArray
+
+from formwatch.dirt.contrast import OUTSIDE, PAPER, Levels
+from formwatch.dirt.geometry import Mask
+from formwatch.dirt.threshold import Thresholds
+from formwatch.errors import FormwatchError
+from formwatch.jit import kernel
+
+_LARGEST_BLOB = 4_000_000
+_VISITED = 1
+_CHUNK = 64
+
+
+class UncountableError(FormwatchError):
+    """The picture is not of paper with separate specks on it."""
+
+
+def find_blobs(
+    levels: Levels, thresholds: Thresholds, fewest_seeds: int, margin: int
+) -> Iterator[tuple[int, int, Levels]]:
+    """Give the top, left and levels of each blob, with zero all round it. This wipes `levels`.
+
+    A blob is connected at the edge level, and has enough places at the seed level. One that
+    touches a place outside the inspection is left out, since it may belong to what lies there.
+    """
+    queue = np.empty(min(levels.size, _LARGEST_BLOB) + 8, np.int64)
+    start = 0
+    while True:
+        start, top, left, patch = _next_blob(
+            levels, start, thresholds.edge, thresholds.seed, fewest_seeds, margin, queue
+        )
+        if start < 0:
+            raise UncountableError("a large part of the image is dark: is it a sheet of pulp?")
+        if not patch.size:
+            return
+        yield top, left, patch
+
+
+@kernel
+def _next_blob(
+    levels: Levels,
+    start: int,
+    edge: int,
+    seed: int,
+    fewest_seeds: int,
+    margin: int,
+    queue: NDArray[np.int64],
+) -> tuple[int, int, int, Levels]:
+    height, width = levels.shape
+    flat = levels.reshape(-1)
+    while start < len(flat):
+        if start % _CHUNK == 0 and start + _CHUNK <= len(flat):
+            found = 0
+            for i in range(_CHUNK):
+                found |= flat[np.uint64(start + i)] >= seed
+            if not found:
+                start += _CHUNK
+                continue
+        if flat[start] < seed:
+            start += 1
+            continue
+        # The queue keeps each place's level in its lowest byte, as the map forgets it.
+        queue[0], flat[start] = start << 8 | flat[start], _VISITED
+        size, done, seeds, cut = 1, 0, 0, False
+        top, left, bottom, right = height, width, 0, 0
+        while done < size:
+            if size + 8 > len(queue):
+                return -1, 0, 0, np.empty((0, 0), np.uint8)
+            y, x = divmod(queue[done] >> 8, width)
+            seeds += (queue[done] & 255) >= seed
+            done += 1
+            top, left, bottom, right = min(top, y), min(left, x), max(bottom, y), max(right, x)
+            for row in range(max(y - 1, 0), min(y + 2, height)):
+                for place in range(row * width + max(x - 1, 0), row * width + min(x + 2, width)):
+                    cut |= flat[place] == OUTSIDE
+                    if flat[place] >= edge:
+                        queue[size], flat[place] = place << 8 | flat[place], _VISITED
+                        size += 1
+        if seeds >= fewest_seeds and not cut:
+            top, left = max(top - margin, 0), max(left - margin, 0)
+            bottom, right = min(bottom + margin + 1, height), min(right + margin + 1, width)
+            patch = np.empty((bottom - top, right - left), np.uint8)
+            patch[:] = 0
+            for i in range(size):
+                y, x = divmod(queue[i] >> 8, width)
+                patch[y - top, x - left] = queue[i] & 255
+            return start, top, left, patch
+    return start, 0, 0, np.empty((0, 0), np.uint8)
+
+
+@kernel
+def outline(patch: Levels, seed: int, share: float, mask: Mask) -> tuple[int, float, float, int]:
+    """Mark the places with `share` of the blob's typical contrast, or more.
+
+    Give their number and centroid (x, y), and the typical level. That is the upper quartile of
+    the seeds, leaving out those which are themselves no more than the blurred rim.
+    """
+    at_least = np.empty(257, np.int64)
+    at_least[:] = 0
+    for level in patch.reshape(-1):
+        at_least[level] += 1
+    for level in range(255, -1, -1):
+        at_least[level] += at_least[level + 1]
+    typical, rim = seed, 1
+    while 4 * at_least[typical + 1] > at_least[max(seed, rim)]:
+        typical += 1
+        rim = int(PAPER + share * (typical - PAPER) + 0.5) if share else 1
+    area = sum_x = sum_y = 0
+    for y in range(len(patch)):
+        for x in range(patch.shape[1]):
+            mask[y, x] = inside = patch[y, x] >= rim
+            area += inside
+            sum_x += x * inside
+            sum_y += y * inside
+    return area, sum_x / area, sum_y / area, typical

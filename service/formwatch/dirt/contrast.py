@@ -1,0 +1,186 @@
+"""How far each part of a picture differs from the paper, as a map of one byte a place.
+
+A grey picture's contrast is the share of the paper's light that is missing. In colour it is the
+share missing from the darkest channel, plus whatever the lightest has gained, so that a pale
+particle of another hue stands out while a white fibre does not.
+"""
+
+from dataclasses import dataclass
+from typing import cast
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from formwatch.jit import kernel, read_only, subroutine
+from formwatch_drivers.frame import Pixels
+
+Levels = NDArray[np.uint8]
+"""Contrast as `PAPER + STEPS * contrast`, from 1 to 255; or `OUTSIDE`."""
+Shares = NDArray[np.float32]
+"""Light as a share of full scale: rows by columns by channels."""
+
+OUTSIDE = 0
+PAPER = 55
+STEPS = 200
+
+# Sampling this many rows of a large square gives its mean well enough for a background.
+_ROWS_SAMPLED = 4
+
+
+@dataclass(frozen=True, slots=True)
+class Picture:
+    """A scan or a frame, with what it takes to measure it."""
+
+    pixels: Pixels
+    full_scale: int
+    pixel_size_mm: float
+    black_level: float = 0.0
+
+    @property
+    def channels(self) -> int:
+        return 3 if self.pixels.ndim == 3 else 1
+
+    def shrink(self, side: int) -> Shares:
+        """Estimate the mean of each square of `side` pixels."""
+        height, width = self.pixels.shape[:2]
+        means = np.empty((height // side, width // side * self.channels), np.float32)
+        _shrink(read_only(self.pixels), side, *self._range(), means)
+        return means.reshape(len(means), -1, self.channels)
+
+    def contrast(self, paper: Shares, cell: int) -> Levels:
+        """Map the contrast of each square of `cell` pixels. `paper` is stretched to fit."""
+        height, width = (length // cell for length in self.pixels.shape[:2])
+        gains = cv2.resize(1 / paper, (width, len(paper))).reshape(len(paper), -1)
+        levels = np.empty((height, width), np.uint8)
+        _map_cells(read_only(self.pixels), cell, *self._range(), cast(Shares, gains), levels)
+        return levels
+
+    def close_up(self, paper: Shares, cells: Levels, top: int, left: int, cell: int) -> Levels:
+        """Map the contrast of single pixels, in and beside those `cells` that are not zero.
+
+        `top` and `left` are the first cell's first pixel, and `paper` is one colour.
+        """
+        height, width = self.pixels.shape[:2]
+        shape = (
+            min((len(cells) + 1) * cell, height - top),
+            min((cells.shape[1] + 1) * cell, width - left),
+        )
+        levels = np.ones(shape, np.uint8)
+        _map_pixels(read_only(self.pixels), top, left, cells, cell, *self._range(), paper, levels)
+        return levels
+
+    def _range(self) -> tuple[float, float]:
+        """Give black and the span up to white, eight bits being widened to sixteen."""
+        widening = 257.0 if self.pixels.itemsize == 1 else 1.0
+        return self.black_level * widening, (self.full_scale - self.black_level) * widening
+
+
+@kernel
+def _shrink(pixels: Pixels, side: int, black: float, span: float, means: Shares) -> None:
+    sums = np.empty(pixels.size // len(pixels), np.int32)
+    for y in range(len(means)):
+        _average(pixels, y, side, max(side // _ROWS_SAMPLED, 1), black, span, sums, means[y])
+
+
+@kernel
+def _map_cells(
+    pixels: Pixels, cell: int, black: float, span: float, gains: Shares, levels: Levels
+) -> None:
+    sums = np.empty(pixels.size // len(pixels), np.int32)
+    ratios = np.empty(gains.shape[1], np.float32)
+    last = len(gains) - 1
+    for y in range(len(levels)):
+        _average(pixels, y, cell, 1, black, span, sums, ratios)
+        place = min(max((y + 0.5) * len(gains) / len(levels) - 0.5, 0.0), last)
+        above, below = gains[int(place)], gains[min(int(place) + 1, last)]
+        weight, row = np.float32(place - int(place)), levels[y]
+        for i in range(len(ratios)):
+            ratios[i] *= above[i] + weight * (below[i] - above[i])
+        for x in range(len(row)):
+            if pixels.ndim == 2:
+                row[x] = _level(np.float32(1) - ratios[x])
+            else:
+                row[x] = _colour_level(ratios[3 * x], ratios[3 * x + 1], ratios[3 * x + 2])
+
+
+@kernel
+def _map_pixels(
+    pixels: Pixels,
+    top: int,
+    left: int,
+    cells: Levels,
+    cell: int,
+    black: float,
+    span: float,
+    paper: Shares,
+    levels: Levels,
+) -> None:
+    scale = np.float32(1 / span)
+    widening, zero = np.float32(257 if pixels.itemsize == 1 else 1), np.float32(black)
+    for row in range(len(cells) + 1):
+        for column in range(cells.shape[1] + 1):
+            near = False
+            for i in range(max(row - 1, 0), min(row + 2, len(cells))):
+                for j in range(max(column - 1, 0), min(column + 2, cells.shape[1])):
+                    near |= cells[i, j] > 0
+            if not near:
+                continue
+            for y in range(row * cell, min((row + 1) * cell, len(levels))):
+                for x in range(column * cell, min((column + 1) * cell, levels.shape[1])):
+                    if pixels.ndim == 2:
+                        grey = (np.float32(pixels[top + y, left + x]) * widening - zero) * scale
+                        levels[y, x] = _level(np.float32(1) - grey / paper[0])
+                    else:
+                        red = (np.float32(pixels[top + y, left + x, 0]) * widening - zero) * scale
+                        green = (np.float32(pixels[top + y, left + x, 1]) * widening - zero) * scale
+                        blue = (np.float32(pixels[top + y, left + x, 2]) * widening - zero) * scale
+                        levels[y, x] = _colour_level(
+                            red / paper[0], green / paper[1], blue / paper[2]
+                        )
+
+
+@subroutine
+def _average(
+    pixels: Pixels,
+    y: int,
+    side: int,
+    step: int,
+    black: float,
+    span: float,
+    sums: NDArray[np.int32],
+    means: Shares,
+) -> None:
+    """Average row `y` of squares, reading every `step`th row of pixels."""
+    channels = 1 if pixels.ndim == 2 else 3
+    rows = range(y * side + step // 2, (y + 1) * side, step)
+    for i in range(len(sums)):
+        sums[i] = 0
+    for row in rows:
+        values = pixels[row].reshape(-1)
+        for i in range(len(sums)):
+            sums[i] += values[i]
+    # Widening in whole numbers makes eight bits and sixteen agree to the last digit.
+    widening = np.int32(257 if pixels.itemsize == 1 else 1)
+    scale, zero = np.float32(1 / (span * side * len(rows))), np.float32(black / span)
+    if side == 1:
+        for i in range(len(means)):
+            means[i] = np.float32(np.int32(sums[i] * widening)) * scale - zero
+        return
+    for x in range(len(means) // channels):
+        for channel in range(channels):
+            total = 0
+            for i in range(side):
+                total += sums[np.uint64((x * side + i) * channels + channel)]
+            means[x * channels + channel] = np.float32(total * widening) * scale - zero
+
+
+@subroutine
+def _colour_level(red: np.float32, green: np.float32, blue: np.float32) -> np.uint8:
+    return _level(max(red, green, blue, np.float32(1)) - min(red, green, blue))
+
+
+@subroutine
+def _level(contrast: np.float32) -> np.uint8:
+    level = np.float32(PAPER + 0.5) + np.float32(STEPS) * contrast
+    return np.uint8(np.int32(min(max(level, np.float32(1)), np.float32(255))))
