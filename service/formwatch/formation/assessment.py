@@ -72,6 +72,8 @@ class Assessment:
     """Why the model cannot judge these frames, if it cannot."""
     sensor: tuple[SensorFault, ...] = ()
     reference_outdated: bool = False
+    memory: tuple[float, ...] | None = None
+    """While an alarm stands: what a new watch on the same model needs to carry it on."""
 
 
 class Observation(NamedTuple):

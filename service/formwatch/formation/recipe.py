@@ -4,9 +4,14 @@ import math
 from dataclasses import dataclass, field
 from typing import Literal, get_args
 
+from formwatch_drivers.errors import ImageError
+from formwatch_drivers.frame import Frame
+
 Method = Literal["default", "paper"]
 MdAxis = Literal["vertical", "horizontal"]
 
+DEFAULT_WAVELET = "db4"
+DEFAULT_LEVELS = 5
 MOST_LEVELS = 10
 # A standard deviation needs a few coefficients: four by four in the coarsest bands.
 _FEWEST_COEFFICIENTS = 4
@@ -40,8 +45,8 @@ class Recipe:
     lossy: bool = False
     optics: Optics = field(default_factory=Optics)
     method: Method = "default"
-    wavelet: str = "db4"
-    levels: int = 5
+    wavelet: str = DEFAULT_WAVELET
+    levels: int = DEFAULT_LEVELS
 
     def __post_init__(self) -> None:
         if not 1 <= self.levels <= MOST_LEVELS:
@@ -86,6 +91,21 @@ class Recipe:
         if (other.method, other.wavelet, other.levels) != (self.method, self.wavelet, self.levels):
             return "the method, wavelet or levels differ from the reference's"
         return None
+
+
+def recipe_for(frame: Frame, optics: Optics, like: Recipe | None = None) -> Recipe:
+    """Describe a frame, taking the method from another recipe as far as the frame's size allows."""
+    height, width = frame.pixels.shape
+    method, wavelet, levels = (
+        (like.method, like.wavelet, like.levels)
+        if like
+        else ("default", DEFAULT_WAVELET, DEFAULT_LEVELS)
+    )
+    levels = max(min(levels, most_levels(width, height)), 1)
+    try:
+        return Recipe(width, height, frame.full_scale, frame.lossy, optics, method, wavelet, levels)
+    except ValueError as error:
+        raise ImageError(str(error)) from error
 
 
 def most_levels(width: int, height: int) -> int:

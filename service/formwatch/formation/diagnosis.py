@@ -1,0 +1,83 @@
+"""Saying what changed, in a papermaker's words. Changes are in the logarithm of each band."""
+
+import math
+from functools import cache
+from typing import cast
+
+import numpy as np
+
+from formwatch.formation.assessment import Contribution, Direction
+from formwatch.formation.recipe import Recipe
+from formwatch.mspc.pca import Floats
+from formwatch.texture.indices import level_range_mm, stretch_directions
+
+_NAMED_WITH_THE_LARGEST = 0.75
+_STRETCHED = 0.1
+
+
+def contributions(
+    recipe: Recipe, changes: Floats, t2: Floats, q: Floats
+) -> tuple[Contribution, ...]:
+    """Label the parts of the coarsest bands, as many as are given."""
+    labels = _labels(recipe)[-len(changes) :]
+    parts = zip(labels, t2.tolist(), q.tolist(), np.expm1(changes).tolist(), strict=True)
+    return tuple(Contribution(*label, *numbers) for label, *numbers in parts)
+
+
+def describe(recipe: Recipe, changes: Floats, *, rising: bool = True) -> str:
+    """Name the sizes that rose, or fell, the most among the coarsest bands, as many as are given."""
+    details = changes[:-1].reshape(-1, 3)
+    by_scale = np.append(np.log(np.exp(2 * details).mean(axis=1)) / 2, changes[-1])
+    sizes = by_scale if rising else -by_scale
+    first = last = int(sizes.argmax())
+    enough = _NAMED_WITH_THE_LARGEST * sizes[first]
+    while first > 0 and sizes[first - 1] >= enough > 0:
+        first -= 1
+    while last < len(sizes) - 1 and sizes[last + 1] >= enough > 0:
+        last += 1
+
+    finest = recipe.levels - len(details) + 1
+    change = math.expm1(by_scale[first : last + 1].mean())
+    sentence = (
+        f"{'clouds' if first == len(details) else 'flocs'} "
+        f"{_sizes(recipe, finest + first, finest + last)} "
+        f"{'up' if change > 0 else 'down'} {abs(change):.0%}"
+    )
+    if rising and first < len(details):
+        along = dict(zip(_directions(recipe), details[first : last + 1].mean(axis=0), strict=True))
+        lean = along["MD"] - along["CD"]
+        if abs(lean) > _STRETCHED:
+            sentence += f", stretched along {'MD' if lean > 0 else 'CD'}"
+    return sentence
+
+
+def _sizes(recipe: Recipe, first_level: int, last_level: int) -> str:
+    """Word a range of levels. The approximation counts as the level after the coarsest."""
+    pixel_size_mm = recipe.optics.pixel_size_mm
+    low, high = (
+        f"{size:.0f}" if size >= 2.5 else f"{size:.2g}"
+        for size in (
+            level_range_mm(first_level, pixel_size_mm or 1)[0],
+            level_range_mm(last_level, pixel_size_mm or 1)[1],
+        )
+    )
+    unit = "mm" if pixel_size_mm else "px"
+    return f"over {low} {unit}" if last_level > recipe.levels else f"of {low}–{high} {unit}"
+
+
+def _directions(recipe: Recipe) -> list[Direction]:
+    names = stretch_directions(recipe.optics.md_axis)
+    return [cast(Direction, name if name == "diagonal" else name.upper()) for name in names]
+
+
+@cache
+def _labels(recipe: Recipe) -> list[tuple[str, Direction]]:
+    pixel_size_mm = recipe.optics.pixel_size_mm
+    unit = "mm" if pixel_size_mm else "px"
+    ranges = [level_range_mm(level + 1, pixel_size_mm or 1) for level in range(recipe.levels)]
+    details = [
+        (f"{low:.4g}–{high:.4g} {unit}", direction)
+        for low, high in ranges
+        for direction in _directions(recipe)
+    ]
+    return [*details, (f"over {ranges[-1][1]:.4g} {unit}", "any")]

@@ -1,0 +1,114 @@
+"""Learning a model from samples of normal operation."""
+
+from collections.abc import Mapping
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from formwatch.errors import ModelError
+from formwatch.formation.classes import UNKNOWN_CLASS
+from formwatch.formation.model import MOST_CLASSES, MOST_EXAMPLES, MOST_SAMPLES, FormationModel
+from formwatch.formation.recipe import Method, Recipe
+from formwatch.formation.sample import columns_of
+from formwatch.formation.screening import find_outliers, refuse_drift, refuse_two_states
+from formwatch.formation.settings import ChartSettings
+from formwatch.mspc.fitting import FEWEST_ROWS, fit_pca
+from formwatch.mspc.pca import Floats, Pca
+from formwatch.texture.indices import WIRE_MARK_LEVELS
+
+# Single frames are judged on other days than the reference, and by an ageing lamp, whose shot
+# noise shows in the wire-mark levels. These are standard deviations of log bands.
+_FORMATION_TOLERANCE = 0.015
+_WIRE_MARK_TOLERANCE = 0.04
+_WANDER_DEVIATIONS = 7
+_LEAST_DRIFT = 0.1
+# Finer than any frame's noise, and it halves the file.
+_DECIMALS = 6
+
+
+def learn_model(
+    samples: ArrayLike,
+    times_s: ArrayLike,
+    recipe: Recipe,
+    *,
+    grade: str,
+    source: str,
+    settings: ChartSettings | None = None,
+    examples: Mapping[str, Floats] | None = None,
+    n_components: int | None = None,
+    alpha: float = 0.01,
+) -> FormationModel:
+    """Learn from valid frames' samples, oldest first. `examples` are samples by formation class.
+
+    Outliers are left out. A reference that drifts beyond the normal wander in `settings`, or mixes
+    two states, is refused.
+    """
+    rows, times = np.asarray(samples, float).round(_DECIMALS), np.asarray(times_s, float)
+    columns = columns_of(recipe)
+    if len(rows) < FEWEST_ROWS:
+        raise ModelError(f"a reference needs at least {FEWEST_ROWS} valid frames, not {len(rows)}")
+    if times.ndim != 1 or rows.shape != (len(times), columns.width):
+        raise ModelError("the reference's samples were not all measured in the same way")
+    if not (np.isfinite(rows).all() and np.isfinite(times).all()):
+        raise ModelError("the reference's samples are damaged")
+    _distinct(rows[:, columns.features])
+
+    smallest = max(
+        _LEAST_DRIFT, _WANDER_DEVIATIONS * (settings or ChartSettings()).wander_percent / 100
+    )
+    refuse_two_states(rows[:, columns.formation], smallest)
+    outliers = find_outliers(rows[:, columns.bands])
+    refuse_drift(rows[~outliers, columns.formation], smallest)
+
+    kept = _thinned(np.flatnonzero(~outliers), MOST_SAMPLES)
+    features = _distinct(rows[kept, columns.features])
+    return FormationModel(
+        recipe,
+        grade,
+        source,
+        rows[kept],
+        times[kept],
+        fit_features(features, recipe.method, n_components, alpha),
+        tuple(np.flatnonzero(outliers).tolist()),
+        _kept_examples(examples or {}),
+    )
+
+
+def fit_features(
+    features: Floats, method: Method, n_components: int | None = None, alpha: float = 0.01
+) -> Pca:
+    """Fit a method's limits for single frames to the `features` columns of samples."""
+    try:
+        if method == "paper":
+            return fit_pca(features, n_components or 2, alpha, scale=False, limits="paper")
+        tolerance = np.full(features.shape[1], _FORMATION_TOLERANCE)
+        tolerance[:-1][: 3 * WIRE_MARK_LEVELS] = _WIRE_MARK_TOLERANCE
+        return fit_pca(features, n_components, alpha, tolerance=tolerance)
+    except ValueError as error:
+        raise ModelError(f"cannot learn from this reference: {error}") from error
+
+
+def _distinct(features: Floats) -> Floats:
+    """Drop repeats, which would pass for new frames when the limits are set out of sample."""
+    first = np.unique(features, axis=0, return_index=True)[1]
+    if len(first) < FEWEST_ROWS:
+        raise ModelError(
+            f"the reference's frames are identical: it needs at least {FEWEST_ROWS} different "
+            f"ones, and has {len(first)}"
+        )
+    return features[np.sort(first)]
+
+
+def _thinned(places: NDArray[np.intp], most: int) -> NDArray[np.intp]:
+    return places[np.linspace(0, len(places) - 1, min(len(places), most)).round().astype(np.intp)]
+
+
+def _kept_examples(examples: Mapping[str, Floats]) -> dict[str, Floats]:
+    if len(examples) > MOST_CLASSES:
+        raise ModelError(f"{len(examples)} formation classes are too many; at most {MOST_CLASSES}")
+    if UNKNOWN_CLASS in examples:
+        raise ModelError(f"{UNKNOWN_CLASS!r} stands for none of the classes; rename that class")
+    return {
+        name: rows[_thinned(np.arange(len(rows)), MOST_EXAMPLES)].round(_DECIMALS)
+        for name, rows in examples.items()
+    }

@@ -1,0 +1,177 @@
+"""Faults of the lamp, the strobe, the lens and the window, told apart from changes in the paper."""
+
+import math
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from formwatch.formation.assessment import FaultKind, Invalid, SensorFault
+from formwatch.formation.model import FormationModel
+from formwatch.formation.recipe import Recipe
+from formwatch.formation.sample import columns_of
+from formwatch.mspc.pca import Floats
+
+_LASTING_S = 2.0
+_FRAME_MEMORY_S = 10.0
+_RECENT_S = 10.0
+_SOME_FRAMES = 0.005
+_FEWEST_LOST_FRAMES = 2.5
+
+_DIM = 0.06  # of full scale
+_CLIPPED = 0.03  # of the pixels
+_BADLY_CLIPPED = 0.25
+# Changes from the reference: the light's as a share of it, the bands' in their logarithm.
+_LAMP_CHANGE = 0.15
+_LAMP_FAILING = -0.75
+_PROFILE_CHANGE = 0.06
+_BLURRED = (-0.2, -0.2, -0.1, -0.1)
+_BADLY_BLURRED = -0.8
+_WIRE_CHANGE = 0.09
+_SUDDEN_CHANGE = 0.12
+
+_LOST_FRAMES: dict[Invalid, tuple[FaultKind, str]] = {
+    "dark": ("strobe", "{} dark: check the strobe, its trigger and the lamp"),
+    "saturated": ("saturation", "{} saturated: close the iris or shorten the pulse"),
+    "frozen": ("frozen", "{} the same as the one before: the camera or grabber has stuck"),
+}
+
+
+@dataclass(frozen=True, slots=True)
+class SensorState:
+    """The sensor as a window closes."""
+
+    faults: tuple[SensorFault, ...]
+    """Those that have lasted."""
+    suspected: tuple[SensorFault, ...]
+    """Those that this window shows."""
+    disturbed: bool
+    """Whether the light or the finest bands have just changed."""
+    wire_changed: bool
+    """Whether the wire-mark bands have lastingly left the reference, for no fault of the sensor."""
+
+
+class Lasting:
+    """A condition that counts once it has mostly held for a while, and until it has mostly not."""
+
+    def __init__(self) -> None:
+        self._held_s = 0.0
+        self._counts = False
+
+    def update(self, holds: bool, duration_s: float) -> bool:
+        self._held_s = min(
+            max(self._held_s + (duration_s if holds else -duration_s), 0), _LASTING_S
+        )
+        self._counts = self._held_s > 0 if self._counts else self._held_s >= _LASTING_S
+        return self._counts
+
+
+class SensorHealth:
+    """Follows one camera, against a model's reference if there is one."""
+
+    def __init__(self, recipe: Recipe, model: FormationModel | None) -> None:
+        self._columns = columns_of(recipe)
+        self._typical = None if model is None else model.typical
+        # What varies widely within the reference must move further to be a fault.
+        self._spread = np.zeros(self._columns.width) if model is None else model.samples.std(axis=0)
+        self._frames = 0.0
+        self._lost = dict.fromkeys(_LOST_FRAMES, 0.0)
+        self._recent: Floats | None = None
+        self._seen: dict[FaultKind, tuple[SensorFault, Lasting]] = {}
+        self._wire = Lasting()
+
+    def update(
+        self,
+        mean: Floats | None,
+        n_frames: int,
+        invalid: Counter[Invalid],
+        fouled_share: float,
+        duration_s: float,
+    ) -> SensorState:
+        """Take a window's mean sample, if any frame was valid, and its count of invalid frames."""
+        found = list(self._lost_frames(n_frames, invalid, duration_s))
+        if mean is not None:
+            found += self._picture_faults(mean, fouled_share)
+        suspected = {fault.kind: fault for fault in reversed(found)}
+        for kind, fault in suspected.items():
+            self._seen[kind] = fault, self._seen[kind][1] if kind in self._seen else Lasting()
+        faults = tuple(
+            fault
+            for kind, (fault, lasting) in self._seen.items()
+            if lasting.update(kind in suspected, duration_s)
+        )
+        wire_moved = mean is not None and self._wire_moved(mean)
+        explained = not suspected.keys().isdisjoint(("lamp", "focus", "saturation"))
+        return SensorState(
+            faults,
+            tuple(suspected.values()),
+            disturbed=mean is not None and self._disturbed(mean, duration_s),
+            wire_changed=self._wire.update(wire_moved and not explained, duration_s),
+        )
+
+    def _lost_frames(
+        self, n_frames: int, invalid: Counter[Invalid], duration_s: float
+    ) -> Iterator[SensorFault]:
+        kept = math.exp(-duration_s / _FRAME_MEMORY_S)
+        self._frames = kept * self._frames + n_frames
+        for reason, (kind, message) in _LOST_FRAMES.items():
+            # An outage is a fault while it lasts, and no reason to distrust what follows it.
+            lost = self._lost[reason] = kept * self._lost[reason] + min(invalid[reason], 1)
+            if 2 * invalid[reason] > n_frames:
+                yield SensorFault(kind, message.format("the frames are"), "bad")
+                self._lost[reason] = min(lost, 1) if n_frames == invalid[reason] > 1 else lost
+            elif lost > max(_FEWEST_LOST_FRAMES, _SOME_FRAMES * self._frames):
+                yield SensorFault(kind, message.format("some frames are"), "uncertain")
+
+    def _picture_faults(self, mean: Floats, fouled_share: float) -> Iterator[SensorFault]:
+        columns = self._columns
+        clipped, brightness = mean[columns.saturated], mean[columns.brightness]
+        usual_clipped = 0 if self._typical is None else self._typical[columns.saturated]
+        if clipped > _CLIPPED + usual_clipped + self._spread[columns.saturated]:
+            message = f"{clipped:.0%} of the pixels are saturated: close the iris"
+            quality = "bad" if clipped > _BADLY_CLIPPED else "uncertain"
+            yield SensorFault("saturation", message, quality)
+        if fouled_share:
+            message = f"{fouled_share:.0%} of the texture stays put: clean the window"
+            yield SensorFault("fouling", message, "bad" if fouled_share > 0.97 else "uncertain")
+        if self._typical is not None:
+            yield from self._departures(mean - self._typical, self._typical)
+        elif brightness < _DIM:
+            message = f"the picture is dim, at {brightness:.0%} of full scale: check the lamp"
+            yield SensorFault("lamp", message, "uncertain")
+
+    def _departures(self, change: Floats, typical: Floats) -> Iterator[SensorFault]:
+        columns, spread = self._columns, self._spread
+        light = change[columns.brightness] / typical[columns.brightness]
+        if abs(light) > _LAMP_CHANGE + spread[columns.brightness] / typical[columns.brightness]:
+            message = (
+                f"{abs(light):.0%} {'less' if light < 0 else 'more'} light than the reference: "
+                "check the lamp and the window"
+            )
+            yield SensorFault("lamp", message, "bad" if light < _LAMP_FAILING else "uncertain")
+        if (np.abs(change[columns.lamp]) > _PROFILE_CHANGE + spread[columns.lamp]).any():
+            message = "the light falls differently from the reference: check the lamp's aim"
+            yield SensorFault("profile", message, "uncertain")
+        if columns.formation.stop - columns.formation.start > 1:
+            # Blur takes from both axes of both fine levels, and far less from the coarsest.
+            fine, coarse = change[[0, 1, 3, 4]], change[columns.bands][-4:-1]
+            if (fine < _BLURRED - spread[[0, 1, 3, 4]]).all() and fine.mean() < coarse.min() - 0.1:
+                message = f"fine detail is down {-math.expm1(fine.mean()):.0%}: check the focus"
+                quality = "bad" if fine[2:].mean() < _BADLY_BLURRED else "uncertain"
+                yield SensorFault("focus", message, quality)
+
+    def _wire_moved(self, mean: Floats) -> bool:
+        if self._typical is None:
+            return False
+        wire = self._columns.wire
+        return bool((np.abs(mean - self._typical)[wire] > _WIRE_CHANGE + self._spread[wire]).any())
+
+    def _disturbed(self, mean: Floats, duration_s: float) -> bool:
+        columns = self._columns
+        now = np.append(mean[columns.wire], math.log(mean[columns.brightness]))
+        if self._recent is None:
+            self._recent = now
+        moved = now - self._recent
+        self._recent = self._recent + moved * duration_s / (duration_s + _RECENT_S)
+        return bool(np.abs(moved).max() > _SUDDEN_CHANGE)

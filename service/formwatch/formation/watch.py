@@ -1,0 +1,105 @@
+"""One camera's formation, from pixels to a verdict, on frame time."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from formwatch.formation.assessment import Assessment, Invalid, Observation
+from formwatch.formation.assessor import Assessor
+from formwatch.formation.model import FormationModel
+from formwatch.formation.recipe import DEFAULT_WAVELET, Optics, Recipe, recipe_for
+from formwatch.formation.sample import Sampler
+from formwatch.formation.settings import ChartSettings
+from formwatch.formation.validity import why_invalid
+from formwatch.formation.window import WINDOW_S, Window
+from formwatch.mspc import chart
+from formwatch.texture import signature
+from formwatch_drivers.frame import Frame
+
+_GAP_S = 5.0
+# One late frame must not stand for the whole of a delay.
+_LONGEST_WINDOW_S = 1.25
+_CLOCK_ROUNDING_S = 1e-6
+
+
+def prepare(recipe: Recipe | None, dtype: DTypeLike) -> None:
+    """Compile, or load, all that a watch will need for such frames. None is the default recipe."""
+    wavelet = recipe.wavelet if recipe else DEFAULT_WAVELET
+    signature.prepare(wavelet, dtype)
+    signature.signature(np.zeros((32, 32), np.float32), wavelet, 1)
+    chart.prepare()
+
+
+class FormationWatch:
+    """Used from one thread."""
+
+    def __init__(self, optics: Optics, settings: ChartSettings) -> None:
+        self._optics, self._settings = optics, settings
+        self._fingerprint: int | None = None
+        self.use(None)
+
+    def use(self, model: FormationModel | None, memory: Sequence[float] | None = None) -> None:
+        """Judge the next frames by `model`. An assessment's `memory` carries on its alarm."""
+        self._model, self._memory = model, memory
+        self._kind: tuple[tuple[int, ...], int, bool] | None = None
+
+    def restart(self) -> None:
+        """Forget the windows so far. A standing alarm is confirmed or cleared afresh."""
+        self._window: Window | None = None
+        self._previous: signature.Measurement | None = None
+        if self._kind is not None:
+            self._assessor.restart()
+
+    def add(self, frame: Frame) -> Observation:
+        """Measure a frame. Raise `ImageError` if it is too small for any signature."""
+        if (frame.pixels.shape, frame.full_scale, frame.lossy) != self._kind:
+            self._adapt_to(frame)
+        time_s, window, sampler = frame.time_s, self._window, self._sampler
+        if window is not None and not 0 <= time_s - window.start_s <= _GAP_S:
+            self.restart()
+        window = self._window = self._window or Window(time_s)
+
+        measured = sampler.measure(frame)
+        invalid: Invalid | None = why_invalid(measured, frame.full_scale, self._suitable)
+        if invalid in (None, "no_sheet") and measured.fingerprint == self._fingerprint:
+            invalid = "frozen"
+        self._fingerprint = measured.fingerprint
+        window.brightness_sum += measured.mean / frame.full_scale
+        sample = None
+        if invalid:
+            window.invalid[invalid] += 1
+        else:
+            sample = sampler.sample(frame, measured)
+            sample[sampler.columns.static] = self._assessor.static.shares
+            window.samples.append(sample)
+            if self._previous is not None:
+                window.pairs.append((self._previous, measured))
+            self._previous = measured
+
+        closed = time_s - window.start_s >= WINDOW_S - _CLOCK_ROUNDING_S
+        return Observation(
+            invalid,
+            sample,
+            sampler.recipe,
+            sample is not None and self._suitable is not None,
+            self._close(window, time_s) if closed else None,
+        )
+
+    def _close(self, window: Window, time_s: float) -> Assessment:
+        self._window = Window(time_s)
+        assessment = self._assessor.assess(window, min(time_s - window.start_s, _LONGEST_WINDOW_S))
+        self._memory = assessment.memory if self._suitable else self._memory
+        return replace(assessment, mismatch=self._mismatch) if self._mismatch else assessment
+
+    def _adapt_to(self, frame: Frame) -> None:
+        """Set up for frames like this one, and see whether the model can judge them."""
+        model = self._model
+        recipe = recipe_for(frame, self._optics, model and model.recipe)
+        self._mismatch = model and model.recipe.mismatch(recipe)
+        self._suitable = None if self._mismatch else model
+        self._sampler = Sampler(recipe)
+        self._assessor = Assessor(recipe, self._suitable, self._settings, self._memory)
+        self._kind = frame.pixels.shape, frame.full_scale, frame.lossy
+        self.restart()
