@@ -18,6 +18,13 @@ from formwatch_drivers.genicam.settings import (
 )
 
 GENICAM_ERRORS = (genapi.GenericException, gentl.GenericException)  # Unrelated classes.
+_VALUE_NODES = (
+    genapi.IEnumeration,
+    genapi.IInteger,
+    genapi.IFloat,
+    genapi.IBoolean,
+    genapi.IString,
+)
 _ROUNDING = 0.02  # A camera rounds times and gains to its own steps.
 
 
@@ -115,6 +122,8 @@ def _standard_features(remote: Any, settings: GenicamSettings) -> Iterator[Featu
 
 
 def _set(node: Any, label: str, value: Value) -> None:
+    if not isinstance(node, _VALUE_NODES):
+        raise CameraError(f"{label} is not a feature that holds a value")
     if not genapi.is_available(node):
         raise CameraError(f"{label} is not available now: another feature must be set first")
     if genapi.is_writable(node):
@@ -122,8 +131,10 @@ def _set(node: Any, label: str, value: Value) -> None:
         complaint = f"was set to {value!r} but reads back as"
     else:
         complaint = f"cannot be {value!r}: it is read-only, at"
-    if genapi.is_readable(node) and not _agrees(node, actual := node.get_value(False, True), value):
-        raise CameraError(f"{label} {complaint} {actual!r}")
+    if genapi.is_readable(node):
+        actual = node.get_value(False, True)  # From the device, not from GenApi's cache.
+        if not _agrees(node, actual, value):
+            raise CameraError(f"{label} {complaint} {actual!r}")
 
 
 def _checked(node: Any, label: str, value: Value) -> Value:
@@ -146,12 +157,10 @@ def _checked(node: Any, label: str, value: Value) -> Value:
         if isinstance(value, bool):
             return value
         allowed = "true, false"
-    elif isinstance(node, genapi.IString):
+    else:
         if isinstance(value, str):
             return value
         allowed = "text in quotes"
-    else:
-        raise CameraError(f"{label} is not a feature that holds a value")
     raise CameraError(f"{label} cannot be {value!r}; allowed: {allowed}")
 
 
