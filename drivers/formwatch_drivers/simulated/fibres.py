@@ -11,30 +11,47 @@ from numpy.typing import NDArray
 
 from formwatch_drivers.simulated.view import Plane, frequencies
 
+Indices = NDArray[np.uint32]
+
 _SHAPES = 48
 _FIBRE_LENGTH_MM = 2.6
 _MD_PREFERENCE = 0.5
 """The von Mises concentration of the doubled angle."""
 _FLOCS = ((0.0, 1.0, 0.08), (0.9, 4.0, 0.06), (2.2, 10.0, 0.04))
-"""Radius (σ) in mm, mean fibres in each, and fibres per pixel that lie in such flocs."""
+"""Radius (σ) in mm, mean fibres in each, and fibres per pixel that lie in such flocs.
+
+The first are loose fibres.
+"""
 
 
 def lay_fibres(
-    rows: int, columns: int, pixel_size_mm: float, rng: np.random.Generator
+    rows: int, columns: int, pixel_size_mm: float, rng: np.random.Generator, share: float = 1.0
 ) -> NDArray[np.complex64]:
-    """Give the `rfft2` of a fresh, periodic sheet, scaled to an expected power of 1 throughout."""
+    """Give the `rfft2` of a fresh, periodic sheet, scaled to an expected power of 1 throughout.
+
+    With a smaller `share` of the usual number of fibres, each stands out more.
+    """
     shapes = _shapes(pixel_size_mm)
-    mass = np.zeros((rows, columns), np.float32)
+    kinds, down, across = np.nonzero(shapes)
+    starts = np.searchsorted(kinds, np.arange(_SHAPES + 1)).astype(np.uint32)
+    offsets, weights = (down * columns + across).astype(np.uint32), shapes[kinds, down, across]
+    # The sheet is one long line of pixels, whose overhang is folded back onto its start.
+    size, overhang = rows * columns, int(offsets.max())
+    mass = np.zeros(size + overhang, np.float32)
     for radius_mm, members, per_pixel in _FLOCS:
-        flocs = rng.poisson(per_pixel * rows * columns / members)
-        centres = rng.random((flocs, 2), np.float32) * np.array([rows, columns], np.float32)
-        places = np.repeat(centres, rng.poisson(members, flocs), axis=0)
-        places += rng.standard_normal(places.shape, np.float32) * (radius_mm / pixel_size_mm)
-        corners = np.floor(places).astype(np.int64) % (rows, columns)
-        _stamp(mass, corners, rng.integers(_SHAPES, size=len(corners)), *_taps(shapes))
-    spectrum = np.fft.rfft2(mass, norm="ortho").astype(np.complex64, copy=False)
+        centres = np.sort(rng.integers(size, size=rng.poisson(share * per_pixel * size / members)))
+        if radius_mm:
+            centres = np.repeat(centres, rng.poisson(members, len(centres)))
+            scatter = rng.standard_normal((2, len(centres)), np.float32) * radius_mm / pixel_size_mm
+            steps = np.rint(scatter).astype(np.int64)
+            centres = (centres + steps[0] * columns + steps[1]) % size
+        chosen = rng.integers(_SHAPES, size=len(centres), dtype=np.uint32)
+        _stamp(mass, centres.astype(np.uint32), chosen, starts, offsets, weights)
+    mass[:overhang] += mass[size:]
+    mass *= share**-0.5
+    spectrum = np.fft.rfft2(mass[:size].reshape(rows, columns), norm="ortho")
     spectrum *= _whitening(rows, columns, pixel_size_mm)
-    return spectrum
+    return np.asarray(spectrum, np.complex64)
 
 
 @lru_cache(maxsize=4)
@@ -52,27 +69,14 @@ def _shapes(pixel_size_mm: float) -> Plane:
     return np.asarray(down @ across.transpose(0, 2, 1), np.float32)
 
 
-def _taps(shapes: Plane) -> tuple[NDArray[np.intp], NDArray[np.intp], Plane]:
-    """List the pixels that the shapes cover, and where in that list each shape starts."""
-    covered = np.argwhere(shapes)
-    starts = np.searchsorted(covered[:, 0], np.arange(len(shapes) + 1))
-    return starts, covered[:, 1:].copy(), shapes[shapes != 0]
-
-
 @njit(cache=True, nogil=True)
 def _stamp(
-    mass: Plane,
-    corners: NDArray[np.int64],
-    kinds: NDArray[np.int64],
-    starts: NDArray[np.intp],
-    offsets: NDArray[np.intp],
-    weights: Plane,
+    mass: Plane, places: Indices, kinds: Indices, starts: Indices, offsets: Indices, weights: Plane
 ) -> None:
-    for fibre in range(len(kinds)):
-        top, left = corners[fibre, 0], corners[fibre, 1]
-        for tap in range(starts[kinds[fibre]], starts[kinds[fibre] + 1]):
-            # A negative index counts from the far edge, which wraps the sheet round.
-            mass[top - offsets[tap, 0], left - offsets[tap, 1]] += weights[tap]
+    for fibre in range(len(places)):
+        place, kind = places[fibre], kinds[fibre]
+        for tap in range(starts[kind], starts[kind + 1]):
+            mass[place + offsets[tap]] += weights[tap]
 
 
 @lru_cache(maxsize=1)
@@ -83,10 +87,12 @@ def _whitening(rows: int, columns: int, pixel_size_mm: float) -> Plane:
     size = 2 * shapes.shape[1]
     transforms = np.fft.fft2(shapes, (size, size))
     lags = np.fft.fftfreq(size, 1 / size).astype(np.float32)
-    down, across = np.exp(-2j * np.pi * md * lags), np.exp(-2j * np.pi * lags[:, None] * cd)
+    down, across = 2 * np.pi * md * lags, 2 * np.pi * lags[:, None] * cd
 
     def on_sheet(power: Plane) -> Plane:
-        return np.asarray((down @ np.fft.ifft2(power) @ across).real, np.float32)
+        """Carry a spectrum to the sheet's finer grid, by way of its short autocorrelation."""
+        lagged = np.fft.ifft2(power).real.astype(np.float32)
+        return np.cos(down) @ lagged @ np.cos(across) - np.sin(down) @ lagged @ np.sin(across)
 
     alone = on_sheet((abs(transforms) ** 2).mean(axis=0))
     in_pairs = on_sheet(abs(transforms.mean(axis=0)) ** 2)
@@ -95,5 +101,5 @@ def _whitening(rows: int, columns: int, pixel_size_mm: float) -> Plane:
         spread = 2 * np.pi * radius_mm / pixel_size_mm
         # Far below this the exponential turns denormal, which is slow.
         floc = np.exp(np.maximum(-(spread**2) * (md**2 + cd**2), -30))
-        expected += per_pixel * (alone + members * floc * in_pairs)
+        expected += per_pixel * (alone + members * floc * in_pairs if radius_mm else alone)
     return np.asarray(expected**-0.5, np.float32)

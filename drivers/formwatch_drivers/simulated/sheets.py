@@ -17,7 +17,9 @@ from formwatch_drivers.simulated.view import Plane, View, frequencies
 _MARGIN = 64
 """Cut from a fresh sheet, so that its edges do not match up."""
 _STRIP_ROWS = 192
-_COUNTS_PER_DEVIATION = 22
+_STOCK_FIBRES = 0.34
+"""Splicing lays strips over each other, so the stock needs fewer fibres to look the same."""
+_COUNTS_PER_DEVIATION = 16
 _stock_lock = threading.Lock()
 
 
@@ -55,11 +57,12 @@ class SplicedSheets:
 
     def density(self, weights: Plane, rng: np.random.Generator) -> Plane:
         view = self._view
-        _, rows, columns = self._stock.shape
+        rows, _, columns = self._stock.shape
         strips = view.rows // _STRIP_ROWS + 3
         corners = (rng.random((strips, 2)) * (rows, columns - view.columns)).astype(np.int64)
         sheet = np.empty((view.rows, view.columns), np.float32)
-        _splice(self._stock, weights * self._units, corners, rng.integers(_STRIP_ROWS), sheet)
+        per_count = tuple(weights * self._units)
+        _splice(self._stock, per_count, corners, rng.integers(_STRIP_ROWS), sheet)
         return sheet
 
 
@@ -68,17 +71,20 @@ def _stock(view: View) -> tuple[NDArray[np.int8], Plane]:
     """Give the layers of a periodic sheet, and the density that one count of each stands for."""
     rows = min(1024, _round_up(3 * view.rows))
     columns = _round_up(max(min(2048, 3 * view.columns), view.columns + 256))
-    spectrum = lay_fibres(rows, columns, view.pixel_size_mm, np.random.default_rng(0))
+    spectrum = lay_fibres(
+        rows, columns, view.pixel_size_mm, np.random.default_rng(0), _STOCK_FIBRES
+    )
     # With exactly the expected power at each frequency, it is a typical sheet, not a chance one.
-    spectrum /= abs(spectrum)
-    stock = np.empty((LAYERS, rows, columns + view.columns), np.int8)
+    spectrum *= 1 / abs(spectrum)
+    stock = np.empty((rows, LAYERS, columns + view.columns), np.int8)
     units = np.empty(LAYERS, np.float32)
     filters = layer_filters(*frequencies(rows, columns), view.pixel_size_mm)
     for index, amplitude in enumerate(filters):
         layer = np.fft.irfft2(spectrum * amplitude, (rows, columns), norm="ortho")
         units[index] = max(layer[::4].std(), 1e-9) / _COUNTS_PER_DEVIATION
         layer /= units[index]
-        stock[index, :, :columns] = np.rint(layer, out=layer).clip(-127, 127, out=layer)
+        stock[:, index, :columns] = np.rint(layer, out=layer).clip(-127, 127, out=layer)
+        del layer
     stock[:, :, columns:] = stock[:, :, : view.columns]
     return stock, units
 
@@ -89,7 +95,11 @@ def _round_up(length: int) -> int:
 
 @njit(cache=True, nogil=True, fastmath={"contract"})
 def _splice(
-    stock: NDArray[np.int8], weights: Plane, corners: NDArray[np.int64], phase: int, sheet: Plane
+    stock: NDArray[np.int8],
+    weights: tuple[np.float32, ...],
+    corners: NDArray[np.int64],
+    phase: int,
+    sheet: Plane,
 ) -> None:
     rows, columns = sheet.shape
     for row in range(rows):
@@ -99,9 +109,10 @@ def _splice(
         angle = math.pi / 2 * into / _STRIP_ROWS
         for strip in range(first, first + 2):
             fade = np.float32(math.cos(angle) if strip == first else math.sin(angle))
-            top, left = (corners[strip, 0] + row) % stock.shape[1], corners[strip, 1]
-            for layer in range(LAYERS):
-                weight, source = fade * weights[layer], stock[layer, top, left : left + columns]
-                if weight != 0:
-                    for column in range(columns):
-                        line[column] += weight * np.float32(source[column])
+            top, left = (corners[strip, 0] + row) % len(stock), np.uint64(corners[strip, 1])
+            source = stock[top]
+            for column in range(np.uint64(columns)):
+                total = np.float32(0)
+                for layer in range(LAYERS):
+                    total += weights[layer] * np.float32(source[layer, left + column])
+                line[column] += fade * total
