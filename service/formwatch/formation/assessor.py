@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 
 from formwatch.formation.assessment import Assessment, Band
-from formwatch.formation.diagnosis import contributions, describe
+from formwatch.formation.diagnosis import contributions, describe, describe_better, is_better
 from formwatch.formation.model import FormationModel, indices_of
 from formwatch.formation.recipe import Recipe
 from formwatch.formation.sample import columns_of
 from formwatch.formation.sensor import Lasting, SensorHealth, SensorState
 from formwatch.formation.settings import ChartSettings
 from formwatch.formation.static import StaticPattern
-from formwatch.formation.verdict import FormationChart, is_better
+from formwatch.formation.verdict import FormationChart
 from formwatch.formation.window import Window
 from formwatch.mspc.chart_kernel import FAST_S, UNKNOWN, WINDOW
 from formwatch.mspc.pca import Floats
@@ -138,12 +138,11 @@ class Assessor:
             return {}
         changes = paper - model.noise.mean
         trusted = not any(f.kind in (*_HIDING, "lamp") for f in faults)
-        better = self._better.update(is_better(changes, chart.normal_range), duration_s)
+        better = self._better.update(is_better(changes / chart.normal_range), duration_s)
         better = better and trusted and not verdict and changes.min() < 0
         pca, classifier = chart.pca, model.classifier
         if better:
-            fall = describe(self._recipe, changes, rising=False)
-            self._diagnosis = f"better than the reference: {fall}"
+            self._diagnosis = describe_better(self._recipe, changes)
         elif not verdict:
             self._diagnosis = None
         elif max(t2 / pca.t2_limit, q / pca.q_limit) > limit_share:  # not just about to clear

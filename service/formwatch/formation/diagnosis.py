@@ -9,23 +9,46 @@ import numpy as np
 from formwatch.formation.assessment import Contribution, Direction
 from formwatch.formation.recipe import Recipe
 from formwatch.mspc.pca import Floats
-from formwatch.texture.indices import level_range_mm, stretch_directions
+from formwatch.texture.indices import WIRE_MARK_LEVELS, level_range_mm, stretch_directions
 
 _NAMED_WITH_THE_LARGEST = 0.75
 _STRETCHED = 0.1
+_UP_DEVIATIONS = 2.0
+_DOWN_DEVIATIONS = 4.0
+_FINE_AXES = np.array([0, 1, 3, 4])
+_BLURRED = np.array([-0.2, -0.2, -0.1, -0.1])
 
 
 def contributions(
     recipe: Recipe, changes: Floats, t2: Floats, q: Floats
 ) -> tuple[Contribution, ...]:
-    """Label the parts of the coarsest bands, as many as are given."""
+    """Label the parts of the formation bands."""
     labels = _labels(recipe)[-len(changes) :]
     parts = zip(labels, t2.tolist(), q.tolist(), np.expm1(changes).tolist(), strict=True)
     return tuple(Contribution(*label, *numbers) for label, *numbers in parts)
 
 
+def is_better(deviations: Floats) -> bool:
+    """Tell from standardised changes whether no formation band is up, and some are clearly down."""
+    return bool(deviations.max() < _UP_DEVIATIONS and deviations.min() < -_DOWN_DEVIATIONS)
+
+
+def is_blurred(changes: Floats, spread: Floats) -> bool:
+    """Tell whether both axes of both fine levels have lost, and far more than the coarsest."""
+    if len(changes) <= 3 * WIRE_MARK_LEVELS + 1:
+        return False
+    fine = changes[_FINE_AXES]
+    lost = (fine < _BLURRED - spread[_FINE_AXES]).all()
+    return bool(lost and fine.mean() < changes[-4:-1].min() - 0.1)
+
+
+def describe_better(recipe: Recipe, changes: Floats) -> str:
+    """Name the sizes that fell the most."""
+    return f"better than the reference: {describe(recipe, changes, rising=False)}"
+
+
 def describe(recipe: Recipe, changes: Floats, *, rising: bool = True) -> str:
-    """Name the sizes that rose, or fell, the most among the coarsest bands, as many as are given."""
+    """Name the sizes that rose the most, given the changes in the formation bands."""
     details = changes[:-1].reshape(-1, 3)
     by_scale = np.append(np.log(np.exp(2 * details).mean(axis=1)) / 2, changes[-1])
     sizes = by_scale if rising else -by_scale

@@ -71,16 +71,22 @@ class Recipe:
         """Give the black level as a share of full scale, which is the same in any bit depth."""
         return self.optics.black_level / self.full_scale
 
+    def frame_mismatch(self, shape: tuple[int, ...], lossy: bool) -> str | None:
+        """Say why a reference made by this recipe cannot judge such a picture, if so."""
+        if shape != (self.height, self.width):
+            return (
+                f"the frame size is {shape[1]}×{shape[0]}, but the reference's is "
+                f"{self.width}×{self.height}"
+            )
+        if lossy and not self.lossy:
+            return "JPEG compression removes fine texture, and the reference is lossless"
+        return None
+
     def mismatch(self, other: "Recipe") -> str | None:
         """Say why a reference made by this recipe cannot judge the `other`'s samples, if so."""
         ours, theirs = self.optics.pixel_size_mm, other.optics.pixel_size_mm
-        if (other.width, other.height) != (self.width, self.height):
-            return (
-                f"the frame size is {other.width}×{other.height}, but the reference's is "
-                f"{self.width}×{self.height}"
-            )
-        if other.lossy and not self.lossy:
-            return "JPEG compression removes fine texture, and the reference is lossless"
+        if reason := self.frame_mismatch((other.height, other.width), other.lossy):
+            return reason
         if ours is not None and theirs is not None and not math.isclose(ours, theirs, rel_tol=0.01):
             return f"the pixel size is {theirs:g} mm, but the reference's is {ours:g} mm"
         if not math.isclose(self.black_share, other.black_share, abs_tol=0.002):
@@ -93,14 +99,15 @@ class Recipe:
         return None
 
 
-def recipe_for(frame: Frame, optics: Optics, like: Recipe | None = None) -> Recipe:
-    """Describe a frame, taking the method from another recipe as far as the frame's size allows."""
+def recipe_for(
+    frame: Frame,
+    optics: Optics,
+    method: Method = "default",
+    wavelet: str = DEFAULT_WAVELET,
+    levels: int = DEFAULT_LEVELS,
+) -> Recipe:
+    """Describe a frame, with fewer levels if it is too small for them."""
     height, width = frame.pixels.shape
-    method, wavelet, levels = (
-        (like.method, like.wavelet, like.levels)
-        if like
-        else ("default", DEFAULT_WAVELET, DEFAULT_LEVELS)
-    )
     levels = max(min(levels, most_levels(width, height)), 1)
     try:
         return Recipe(width, height, frame.full_scale, frame.lossy, optics, method, wavelet, levels)

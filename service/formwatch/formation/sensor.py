@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from formwatch.formation.assessment import FaultKind, Invalid, SensorFault
+from formwatch.formation.diagnosis import is_blurred
 from formwatch.formation.model import FormationModel
 from formwatch.formation.recipe import Recipe
 from formwatch.formation.sample import columns_of
@@ -26,7 +27,6 @@ _BADLY_CLIPPED = 0.25
 _LAMP_CHANGE = 0.15
 _LAMP_FAILING = -0.75
 _PROFILE_CHANGE = 0.06
-_BLURRED = (-0.2, -0.2, -0.1, -0.1)
 _BADLY_BLURRED = -0.8
 _WIRE_CHANGE = 0.09
 _SUDDEN_CHANGE = 0.12
@@ -153,13 +153,12 @@ class SensorHealth:
         if (np.abs(change[columns.lamp]) > _PROFILE_CHANGE + spread[columns.lamp]).any():
             message = "the light falls differently from the reference: check the lamp's aim"
             yield SensorFault("profile", message, "uncertain")
-        if columns.formation.stop - columns.formation.start > 1:
-            # Blur takes from both axes of both fine levels, and far less from the coarsest.
-            fine, coarse = change[[0, 1, 3, 4]], change[columns.bands][-4:-1]
-            if (fine < _BLURRED - spread[[0, 1, 3, 4]]).all() and fine.mean() < coarse.min() - 0.1:
-                message = f"fine detail is down {-math.expm1(fine.mean()):.0%}: check the focus"
-                quality = "bad" if fine[2:].mean() < _BADLY_BLURRED else "uncertain"
-                yield SensorFault("focus", message, quality)
+        if is_blurred(change[columns.bands], spread):
+            lost = -math.expm1(change[columns.wire].mean())
+            message = f"fine detail is down {lost:.0%}: check the focus and the pulse width"
+            # The finest level soon sinks into the noise, so the next tells how bad it is.
+            badly = change[columns.wire][3:5].mean() < _BADLY_BLURRED
+            yield SensorFault("focus", message, "bad" if badly else "uncertain")
 
     def _wire_moved(self, mean: Floats) -> bool:
         if self._typical is None:

@@ -15,8 +15,6 @@ from formwatch.mspc.pca import Floats
 # Blur, noise and wire mark reach into the formation bands, but each level gets at most about a
 # quarter of what the next finer one does.
 _LEAK_PER_LEVEL = 0.25
-_UP_DEVIATIONS = 2.0
-_DOWN_DEVIATIONS = 4.0
 
 
 class FormationChart(Chart):
@@ -54,9 +52,3 @@ class FormationChart(Chart):
         steps = self.steps
         stepped = steps.max() / self._rules.smallest_step >= 1 - self._rules.hysteresis
         return steps if stepped and changes.max() < self._rules.smallest_change else changes
-
-
-def is_better(changes: Floats, normal_range: Floats) -> bool:
-    """Tell whether no formation band is up, and some are clearly down."""
-    deviations = changes / normal_range
-    return bool(deviations.max() < _UP_DEVIATIONS and deviations.min() < -_DOWN_DEVIATIONS)

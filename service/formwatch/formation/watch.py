@@ -96,7 +96,12 @@ class FormationWatch:
     def _adapt_to(self, frame: Frame) -> None:
         """Set up for frames like this one, and see whether the model can judge them."""
         model = self._model
-        recipe = recipe_for(frame, self._optics, model and model.recipe)
+        like = model and model.recipe
+        recipe = (
+            recipe_for(frame, self._optics, like.method, like.wavelet, like.levels)
+            if like
+            else recipe_for(frame, self._optics)
+        )
         self._mismatch = model and model.recipe.mismatch(recipe)
         self._suitable = None if self._mismatch else model
         self._sampler = Sampler(recipe)
