@@ -1,0 +1,55 @@
+"""Taking frames from a camera outside the service, where any outage ends the work."""
+
+import os
+from collections import deque
+from collections.abc import Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from pathlib import Path
+
+from formwatch.errors import FormwatchError, UsageError
+from formwatch.files import write_atomically
+from formwatch_drivers.camera import Camera
+from formwatch_drivers.frame import Frame
+from formwatch_drivers.images import encode_frame
+
+_BACKLOG_BYTES = 512 << 20
+
+
+def live_frames(camera: Camera, interval_s: float = 0.0) -> Iterator[Frame]:
+    """Give an open camera's frames, at least `interval_s` apart, until it raises `CameraError`."""
+    due_s = -float("inf")
+    while True:
+        frame = camera.read(0.2)
+        if frame is not None and frame.time_s >= due_s:
+            due_s = frame.time_s + interval_s
+            yield frame
+
+
+def make_empty_folder(folder: Path) -> None:
+    """Refuse a folder with anything in it: `fit` and replay would mix that with the recording."""
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        if any(folder.iterdir()):
+            raise UsageError(f"{folder} is not empty: record into a new folder")
+    except OSError as error:
+        raise FormwatchError(f"cannot record into {folder}: {error.strerror}") from error
+
+
+def record_frames(frames: Iterable[Frame], folder: Path) -> list[float]:
+    """Write numbered PNG files and give the frames' times. Memory evens out a slow disk."""
+    times_s: list[float] = []
+    backlog: deque[Future[None]] = deque()
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        for frame in frames:
+            times_s.append(frame.time_s)
+            backlog.append(pool.submit(_write, folder / f"frame-{len(times_s):06}.png", frame))
+            most = _BACKLOG_BYTES // frame.pixels.nbytes
+            while backlog and (backlog[0].done() or len(backlog) > most):
+                backlog.popleft().result()
+    for writing in backlog:
+        writing.result()
+    return times_s
+
+
+def _write(path: Path, frame: Frame) -> None:
+    write_atomically(path, encode_frame(frame, path.suffix))
