@@ -2,9 +2,12 @@
 
 import math
 import mmap
+import os
 import stat
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import cv2
 import numpy as np
@@ -12,12 +15,14 @@ import numpy as np
 from formwatch_drivers.errors import ImageError
 from formwatch_drivers.frame import Frame, Pixels
 from formwatch_drivers.images.depth import Depth, find_depth
-from formwatch_drivers.images.header import Content, Header, read_header
+from formwatch_drivers.images.formats import read_header
+from formwatch_drivers.images.header import Content, Header, PlainPixels
 
 MAX_PIXELS = 320_000_000
 """A3 at 1250 dpi, or A4 at 1800."""
 
-_LARGE_FILE_BYTES = 32 * 2**20
+_LARGE_FILE_BYTES = 2**24
+_LARGE_PIXELS = 2**25
 _PLACEHOLDER_DPI = (0, 1, 72, 96)
 _FLAGS = cv2.IMREAD_ANYDEPTH | cv2.IMREAD_ANYCOLOR
 
@@ -45,47 +50,87 @@ def read_image(path: Path) -> Image:
 
 def decode_image(data: bytes, name: str) -> Image:
     """Decode a file's content. `name` is for error messages."""
-    return _as_image(*_decode(data, name))
+    header = _checked_header(data, name)
+    return _as_image(_decode(data, header, name), header)
 
 
 def read_frame(path: Path) -> Frame:
     """Read a file as grey, in the sensor's own counts, whatever depth they were saved in."""
-    pixels, header, depth = _read(path)
+    pixels, header = _read(path)
+    depth = _depth(pixels, header)
     if depth.step > 1:
         pixels //= depth.step
     if depth.full_scale <= 255:
         pixels = pixels.astype(np.uint8, copy=False)
     if pixels.ndim == 3:
-        pixels = np.asarray(cv2.cvtColor(pixels, cv2.COLOR_BGR2GRAY), pixels.dtype)
+        pixels = np.asarray(cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY))
     return Frame(pixels, depth.full_scale, lossy=header.lossy)
 
 
-def _read(path: Path) -> tuple[Pixels, Header, Depth]:
+def _read(path: Path) -> tuple[Pixels, Header]:
+    name = str(path)
     try:
         status = path.stat()
         if not stat.S_ISREG(status.st_mode):
-            raise ImageError(f"{path} is not a file")
-        if status.st_size < _LARGE_FILE_BYTES:
-            return _decode(path.read_bytes(), str(path))
-        with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as view:
-            return _decode(view, str(path))
+            raise ImageError(f"{name} is not a file")
+        with path.open("rb", buffering=0) as file:
+            if status.st_size < _LARGE_FILE_BYTES:
+                content = file.read()
+                header = _checked_header(content, name)
+                if header.width * header.height < _LARGE_PIXELS:
+                    return _decode(content, header, name), header
+            else:
+                with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as view:
+                    header = _checked_header(view, name)
+        return _load_scan(path, header), header
     except OSError as error:
-        raise ImageError(f"cannot read {path}: {error.strerror}") from error
+        raise ImageError(f"cannot read {name}: {error.strerror}") from error
 
 
-def _decode(content: Content, name: str) -> tuple[Pixels, Header, Depth]:
-    """Colour comes out in OpenCV's order, BGR."""
-    header = _checked_header(content, name)
+def _decode(content: bytes, header: Header, name: str) -> Pixels:
+    if plain := header.plain:
+        stored = np.frombuffer(content, np.uint8)[plain.offset : plain.offset + plain.size]
+        return _from_plain(stored.copy(), plain, name)
+    if part := header.noisy_part:
+        content = content[: part.start] + content[part.stop :]
+    return _from_opencv(
+        lambda: cv2.imdecode(np.frombuffer(content, np.uint8), _FLAGS), header, name
+    )
+
+
+def _load_scan(path: Path, header: Header) -> Pixels:
+    """Decode straight into one array; `imdecode` would hold the file and two copies of that."""
+    if plain := header.plain:
+        stored = np.fromfile(path, np.uint8, plain.size, offset=plain.offset)
+        return _from_plain(stored, plain, str(path))
+    if header.sideways:  # `imread` fails on these
+        return _decode(path.read_bytes(), header, str(path))
+    # As text, a name that is not valid UTF-8 would crash OpenCV.
+    name: Any = os.fsencode(path)
+    return _from_opencv(lambda: cv2.imread(name, None, _FLAGS), header, str(path))
+
+
+def _from_plain(stored: Pixels, plain: PlainPixels, name: str) -> Pixels:
+    if len(stored) < plain.size:
+        raise ImageError(f"{name} is truncated")
+    pixels: Pixels = stored.view(plain.dtype).reshape(plain.shape)
+    if not pixels.dtype.isnative:
+        return pixels.byteswap(inplace=True).view(np.uint16)
+    return pixels
+
+
+def _from_opencv(decode: Callable[[], object], header: Header, name: str) -> Pixels:
     try:
-        decoded = cv2.imdecode(np.frombuffer(content, np.uint8), _FLAGS)
+        pixels = decode()
     except cv2.error:
-        decoded = None
-    if decoded is None:
+        pixels = None
+    if not isinstance(pixels, np.ndarray):
         raise ImageError(f"{name} is truncated or damaged, or uses an unusual compression")
-    pixels: Pixels = np.asarray(decoded)
     if header.inverted:
         np.invert(pixels, out=pixels)
-    return pixels, header, Depth(header.full_scale) if header.full_scale else find_depth(pixels)
+    if pixels.ndim == 3:
+        cv2.cvtColor(pixels, cv2.COLOR_BGR2RGB, dst=pixels)
+    return pixels
 
 
 def _checked_header(content: Content, name: str) -> Header:
@@ -101,9 +146,12 @@ def _checked_header(content: Content, name: str) -> Header:
     return header
 
 
-def _as_image(pixels: Pixels, header: Header, depth: Depth) -> Image:
-    if pixels.ndim == 3:
-        cv2.cvtColor(pixels, cv2.COLOR_BGR2RGB, dst=pixels)
+def _depth(pixels: Pixels, header: Header) -> Depth:
+    return Depth(header.full_scale) if header.full_scale else find_depth(pixels)
+
+
+def _as_image(pixels: Pixels, header: Header) -> Image:
+    depth = _depth(pixels, header)
     return Image(pixels, depth.full_scale * depth.step, _true_dpi(header), header.lossy)
 
 

@@ -35,7 +35,7 @@ class Severity:
 
 SEVERITIES: dict[Fault, Severity] = {
     "missed_strobe": Severity(2, 100, "% of the pulses"),
-    "sheet_break": Severity(70, 1000, "% more light"),
+    "sheet_break": Severity(50, 1000, "% more light"),
     "fouling": Severity(5, 30, "% rms"),
     "droplet": Severity(10, 50, "mm across"),
     "window_speck": Severity(1, 100, "mm²"),

@@ -62,7 +62,7 @@ def smudges(view: View, rms_percent: float, rng: np.random.Generator) -> Plane:
     film = np.zeros((view.rows, view.columns), np.float32)
     for size_mm in _SMUDGE_SIZES_MM:
         coarseness = max(1.0, size_mm / view.pixel_size_mm / 2)
-        shape = math.ceil(view.rows / coarseness), math.ceil(view.columns / coarseness)
+        shape = int(view.rows / coarseness) + 3, int(view.columns / coarseness) + 3
         blotches = cv2.GaussianBlur(rng.standard_normal(shape, np.float32), (0, 0), 2)
         film += cv2.resize(blotches, film.shape[::-1], interpolation=cv2.INTER_CUBIC)
     film = np.logaddexp(0, 2 * film / film.std())

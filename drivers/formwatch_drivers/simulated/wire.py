@@ -35,8 +35,9 @@ def look_through(
 
 
 def _waves(conditions: Conditions, pixel_size_mm: float) -> list[tuple[float, float, float]]:
-    cycles = pixel_size_mm * (1 + conditions.size_of("new_wire") / 100)
-    contrast = 1 + conditions.size_of("worn_wire") / 100
+    fineness = 1 + conditions.size_of("new_wire") / 100
+    cycles = pixel_size_mm * fineness
+    contrast = (1 + conditions.size_of("worn_wire") / 100) / fineness**2
     if conditions.fault == "sheet_break":
         contrast = _BARE_CONTRAST
     waves = [(cycles / md_mm, cycles / cd_mm, size) for md_mm, cd_mm, size in _WEAVE]
