@@ -33,7 +33,7 @@ VARIABLE = np.dtype(
             "slow",
             "baseline",
             "offset",  # the step that a standing alarm remembers
-            "floor",  # how far the baseline may sink under that alarm
+            "floor",  # the lower of the reference and the baseline, as that alarm was raised
         )
     ]
 )
@@ -126,15 +126,15 @@ def _move_baselines(
     window: np.void, variables: NDArray[np.void], clock: np.void, rules: Rules
 ) -> None:
     """Let the baselines follow wander, but not catch up with a step that has raised the alarm."""
-    duration_s = window["duration_s"]
-    far_above, far_below, jumped, largest_offset = False, False, False, 0.0
+    duration_s, half_step = window["duration_s"], rules.smallest_step / 2
+    far_above = far_below = jumped = matters = False
     for v in variables:
         level_var, step_var = _variances(v, clock)
         slow, surprise = v["slow"], v["slow"] - v["baseline"] - v["offset"]
         far_above |= slow > 1.5 * rules.smallest_change and slow**2 > 4 * _SURE**2 * level_var
         far_below |= slow < -rules.smallest_step and slow**2 > _SURE**2 * level_var
         jumped |= surprise**2 > _SURE**2 * step_var
-        largest_offset = max(largest_offset, v["offset"])
+        matters |= v["offset"] > rules.smallest_step and slow > half_step
     # Far from the reference, a baseline says nothing about where the variable will return to.
     if far_above or far_below or window["disturbed"]:
         clock["unsettled_s"] = SETTLING_S
@@ -144,17 +144,19 @@ def _move_baselines(
     for v in variables:
         step = v["slow"] - v["baseline"]
         if clock["unsettled_s"] > 0:
-            if far_above or v["offset"] < rules.smallest_step / 2:
-                v["baseline"], v["offset"], v["floor"] = v["slow"], 0.0, min(v["slow"], 0.0)
+            if far_above or v["offset"] < half_step:
+                v["baseline"], v["offset"], v["floor"] = max(v["slow"], -half_step), 0.0, 0.0
         elif not clock["alarm"]:
             # Nor should a spell better than the reference make the return look like a step.
-            better = v["slow"] < -rules.smallest_step and step < -rules.smallest_step
+            better = v["slow"] < 0 and step < -half_step
             v["baseline"] += step * (duration_s / _BETTER_BASELINE_S if better else weight)
         elif clock["jumping_s"] > 0:
             v["offset"] = step
         else:
-            v["baseline"] = max(v["baseline"] + weight * (step - v["offset"]), v["floor"])
-            if largest_offset < rules.smallest_step:
+            # Without a floor, a gradual recovery would be taken for wander, and never clear.
+            followed = v["baseline"] + weight * (step - v["offset"])
+            v["baseline"] = max(followed, v["floor"] - half_step)
+            if not matters:
                 v["offset"] -= weight * v["offset"]
     clock["unsettled_s"] -= duration_s
     clock["jumping_s"] -= duration_s
@@ -176,7 +178,8 @@ def _standardise(variables: NDArray[np.void], clock: np.void, rules: Rules, rise
     for i in range(len(variables)):
         v = variables[i]
         level_var, step_var = _variances(v, clock)
-        level, step = v["fast"], v["slow"] - v["baseline"]
+        # A step that stays below the reference does not matter.
+        level, step = v["fast"], v["slow"] - max(v["baseline"], -rules.smallest_step)
         rises[i] = max(level / math.sqrt(level_var), step / math.sqrt(step_var), 0.0)
         importance = max(importance, level / rules.smallest_change, step / rules.smallest_step)
     return importance
