@@ -9,16 +9,17 @@ import sys
 import threading
 import time
 from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from functools import partial
 
 from formwatch_drivers.camera import Losses
 from formwatch_drivers.errors import CameraError
 from formwatch_drivers.frame import Frame
-from formwatch_drivers.genicam.messages import Message, Request, send
+from formwatch_drivers.genicam.handover import Sender
+from formwatch_drivers.genicam.messages import Message, Request, Streaming, send
 from formwatch_drivers.genicam.process import START_S
-from formwatch_drivers.genicam.slots import Slots
 
+_PULSE_S = 0.25
 _PR_SET_PDEATHSIG = 1
 
 
@@ -27,13 +28,13 @@ def main() -> None:
     answers = os.fdopen(os.dup(1), "wb")
     tell = partial(send, answers)
     os.dup2(2, 1)
-    service_pid, handle, request = pickle.load(sys.stdin.buffer)
+    service_pid, ticket, request = pickle.load(sys.stdin.buffer)
     _die_with(service_pid)
     stop = threading.Event()
     threading.Thread(target=_await_stop, args=(stop,), daemon=True).start()
     with answers, ExitStack() as cleanup:
         try:
-            _serve(request, Slots(handle), tell, stop, cleanup)
+            _serve(request, cleanup.enter_context(closing(Sender(ticket))), tell, stop, cleanup)
         except CameraError as error:
             tell(error)  # Before releasing the device, which may hang.
         except Exception as error:  # noqa: BLE001 (producers raise anything, often with no text)
@@ -42,7 +43,7 @@ def main() -> None:
 
 def _serve(
     request: Request,
-    slots: Slots,
+    frames: Sender,
     tell: Callable[[Message], None],
     stop: threading.Event,
     cleanup: ExitStack,
@@ -74,16 +75,28 @@ def _serve(
     }
     configure({name: module.node_map for name, module in modules.items()}, settings)
 
+    streaming = False
+
     def hand_over(news: Frame | Losses) -> None:
-        tell(slots.put(news) or Losses(missed=1) if isinstance(news, Frame) else news)
+        nonlocal streaming
+        if isinstance(news, Losses):
+            tell(news)
+        elif not frames.put(news):
+            tell(Losses(missed=1))
+        elif not streaming:
+            streaming = True
+            tell(Streaming())
 
     stream = Stream(acquirer, settings, hand_over)
-    renewed_s = time.monotonic()
+    pulsed_s = renewed_s = time.monotonic()
     while not stop.is_set():
         stream.poll()
-        if time.monotonic() - renewed_s > START_S:
+        if (now_s := time.monotonic()) - pulsed_s > _PULSE_S:
+            tell(Losses())
+            pulsed_s = now_s
+        if now_s - renewed_s > START_S:
             _end_unless_renewed(hang_s)
-            renewed_s = time.monotonic()
+            renewed_s = now_s
 
 
 def _await_stop(stop: threading.Event) -> None:

@@ -1,17 +1,18 @@
 """A GenICam camera as the service sees it: frames, or the reason that there are none."""
 
 import threading
-from collections import deque
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 from formwatch_drivers.camera import Losses
 from formwatch_drivers.errors import CameraError
 from formwatch_drivers.frame import Frame
-from formwatch_drivers.genicam.messages import Device, Request
-from formwatch_drivers.genicam.process import AcquisitionProcess, News
+from formwatch_drivers.genicam.handover import Receiver
+from formwatch_drivers.genicam.messages import Device, News, Request, Streaming
+from formwatch_drivers.genicam.process import AcquisitionProcess
 from formwatch_drivers.genicam.producers import find_producers
 from formwatch_drivers.genicam.settings import GenicamSettings
-from formwatch_drivers.genicam.slots import slot_count
 
 _FIRST_RETRY_S = 0.1
 _LONGEST_RETRY_S = 5.0
@@ -33,7 +34,7 @@ class GenicamCamera:
     def __init__(self, settings: GenicamSettings) -> None:
         self._settings = settings
         self._changed = threading.Condition(threading.Lock())
-        self._frames: deque[Frame] = deque()
+        self._frames: Receiver | None = None
         self._down: str | None = _CLOSED
         self._losses = Losses()
         self._has_streamed = False
@@ -57,22 +58,23 @@ class GenicamCamera:
         self._supervisor.start()
 
     def read(self, timeout_s: float) -> Frame | None:
-        with self._changed:
-            if self._down and not self._frames:
-                self._changed.wait(min(timeout_s, _DOWN_PAUSE_S))
-            else:
-                self._changed.wait_for(lambda: self._frames or self._down, timeout_s)
-            if self._frames:
-                return self._frames.popleft()
-            if self._down:
-                raise CameraError(self._down)
-            return None
+        if self._frames is None:
+            with self._changed:
+                if self._down:
+                    self._changed.wait(min(timeout_s, _DOWN_PAUSE_S))
+                else:
+                    self._changed.wait_for(lambda: self._frames or self._down, timeout_s)
+        if frames := self._frames:
+            with suppress(EOFError):  # The reason was set before anyone hung up.
+                return frames.take(timeout_s)
+        if reason := self._down:
+            raise CameraError(reason)
+        return None
 
     def close(self) -> None:
         with self._changed:
             self._stop.set()
-            self._frames.clear()
-            self._down = _CLOSED
+            self._frames, self._down = None, _CLOSED
             self._changed.notify_all()
         if self._supervisor:
             self._supervisor.join(_CLOSE_S)
@@ -82,7 +84,7 @@ class GenicamCamera:
         while not stop.wait(delay_s):
             self._streaming = False
             try:
-                with AcquisitionProcess(request, lambda news: self._receive(news, stop)) as process:
+                with AcquisitionProcess(request, partial(self._receive, stop)) as process:
                     try:
                         process.watch(stop)
                     except CameraError as error:  # Say so now: ending the process takes time.
@@ -94,24 +96,17 @@ class GenicamCamera:
     def _go_down(self, error: CameraError, stop: threading.Event) -> None:
         with self._changed:
             if not stop.is_set():
-                self._down = str(error)
+                self._frames, self._down = None, str(error)
                 self._changed.notify_all()
 
-    def _receive(self, news: News, stop: threading.Event) -> None:
+    def _receive(self, stop: threading.Event, news: News, frames: Receiver) -> None:
         with self._changed:
-            if stop.is_set():
-                return
             if isinstance(news, Losses):
                 self._count(news)
-            elif isinstance(news, Frame):
-                if self._has_streamed and not self._streaming:
-                    self._count(Losses(reconnects=1))
+            elif isinstance(news, Streaming) and not stop.is_set():
+                self._count(Losses(reconnects=int(self._has_streamed)))
                 self._streaming = self._has_streamed = True
-                if len(self._frames) >= slot_count(news.pixels.nbytes):
-                    self._frames.popleft()
-                    self._count(Losses(missed=1))
-                self._frames.append(news)
-                self._down = None
+                self._down, self._frames = None, frames
                 self._changed.notify_all()
 
     def _count(self, more: Losses) -> None:
@@ -132,7 +127,7 @@ def list_devices(producer: Path | None = None) -> list[Device]:
     devices: list[Device] = []
     answered = threading.Event()
 
-    def receive(news: News) -> None:
+    def receive(news: News, _: Receiver) -> None:
         if isinstance(news, list):
             devices.extend(news)
             answered.set()

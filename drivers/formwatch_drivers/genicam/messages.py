@@ -3,7 +3,7 @@
 import pickle
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO, NamedTuple
+from typing import IO
 
 from formwatch_drivers.camera import Losses
 from formwatch_drivers.errors import CameraError
@@ -34,18 +34,15 @@ class Device:
         return f"{self.model or 'device'} (serial number {self.serial_number or 'unknown'})"
 
 
-class Delivery(NamedTuple):
-    """A frame is waiting in a slot of the shared memory."""
-
-    slot: int
-    shape: tuple[int, ...]
-    dtype: str
-    full_scale: int
-    time_s: float
+@dataclass(frozen=True, slots=True)
+class Streaming:
+    """The first frame has been handed over."""
 
 
-Message = Delivery | Losses | list[Device] | CameraError
-"""From the acquisition process. `Losses` are those since the last; an error is its last word."""
+News = Streaming | Losses | list[Device]
+"""`Losses` are those since the last. They come several times a second, as a pulse."""
+Message = News | CameraError
+"""An error is a process's last word."""
 
 
 def send(pipe: IO[bytes], message: object) -> None:

@@ -11,18 +11,14 @@ from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from typing import IO, Any, Self, cast
 
-from formwatch_drivers.camera import Losses
 from formwatch_drivers.errors import CameraError
-from formwatch_drivers.frame import Frame
-from formwatch_drivers.genicam.messages import Delivery, Device, Request, send
+from formwatch_drivers.genicam.handover import Receiver
+from formwatch_drivers.genicam.messages import News, Request, send
 from formwatch_drivers.genicam.silence import Silence
-from formwatch_drivers.genicam.slots import Slots
-
-News = Frame | Losses | list[Device]
 
 START_S = 30.0
 """How long a producer may take to find a device and set it up."""
-_MARGIN_S = 0.3  # A process that is well reports the camera's silence before we report its own.
+_MARGIN_S = 0.3  # For the time between two pulses.
 _TICK_S = 0.05
 _GRACE_S = 0.7
 
@@ -33,28 +29,27 @@ class AcquisitionProcess:
     Linux kills it when the *thread* that made it ends, so use it from start to end in one thread.
     """
 
-    def __init__(self, request: Request, receive: Callable[[News], None]) -> None:
-        """Start the process. `receive` is called, from another thread, with all that it sends."""
+    def __init__(self, request: Request, receive: Callable[[News, Receiver], None]) -> None:
+        """Start it. Another thread calls `receive` with its news, and where its frames arrive."""
         self._request = request
         self._receive = receive
         self._receiving = threading.Lock()
         self._over = threading.Event()
         self._last_word: CameraError | None = None
         self._heard = 0
-        self._streaming = False
         self._listener = threading.Thread(target=self._listen, name="camera-listener", daemon=True)
         try:
             with ExitStack() as undo:
-                self._slots = Slots()
-                undo.callback(self._slots.close)
-                self._process = _spawn(self._slots, quiet=request.settings is not None)
+                self._frames = Receiver()
+                undo.callback(self._frames.close)
+                self._process = _spawn(self._frames, quiet=request.settings is not None)
                 undo.pop_all()
         except OSError as error:
             raise CameraError(f"cannot start the acquisition process: {error}") from error
         self._orders = cast(IO[bytes], self._process.stdin)
         self._answers = cast(IO[bytes], self._process.stdout)
         with suppress(OSError):  # If it is dead already, `watch` will say so.
-            send(self._orders, (os.getpid(), self._slots.handle, request))
+            send(self._orders, (os.getpid(), self._frames.ticket(self._process.pid), request))
         self._listener.start()
 
     def watch(self, stop: threading.Event) -> None:
@@ -63,11 +58,11 @@ class AcquisitionProcess:
         silence_s = settings.silence_s if settings else 0.0
         silence, heard = Silence(time.monotonic()), 0
         while not self._over.wait(_TICK_S) and not stop.is_set():
-            patience_s = silence_s + (_MARGIN_S if self._streaming else START_S)
             before, heard = heard, self._heard
+            patience_s = silence_s + (_MARGIN_S if heard else START_S)
             if silence.measure(time.monotonic(), heard=heard != before) > patience_s:
                 self._process.kill()
-                with self._receiving:  # No late frame may follow the bad news.
+                with self._receiving:  # No late news may follow the bad.
                     self._over.set()
                 raise CameraError(
                     f"the acquisition process has not answered for {patience_s:.1f} s: "
@@ -83,25 +78,23 @@ class AcquisitionProcess:
         """Let the process release its device, and kill it if it does not do so at once."""
         with suppress(OSError), self._orders:
             send(self._orders, "stop")
+        self._frames.hang_up()
         with suppress(subprocess.TimeoutExpired):
             self._process.wait(_GRACE_S)
         self._process.kill()
         self._process.wait()
         self._listener.join()
         self._answers.close()
-        self._slots.close()
+        self._frames.close()
 
     def _listen(self) -> None:
         try:
             with suppress(EOFError, pickle.UnpicklingError):  # It died, perhaps in mid-sentence.
                 while not isinstance(message := pickle.load(self._answers), CameraError):
                     self._heard += 1
-                    if isinstance(message, Delivery):
-                        self._streaming = True
-                        message = self._slots.take(message)
                     with self._receiving:
                         if not self._over.is_set():
-                            self._receive(message)
+                            self._receive(message, self._frames)
                 self._last_word = message
         finally:
             self._over.set()
@@ -116,13 +109,13 @@ class AcquisitionProcess:
         return f"ended with status {status}"
 
 
-def _spawn(slots: Slots, *, quiet: bool) -> subprocess.Popen[bytes]:
+def _spawn(frames: Receiver, *, quiet: bool) -> subprocess.Popen[bytes]:
     # A process group of its own keeps the terminal's Ctrl-C away: the service says when to stop.
     options: dict[str, Any]
     if sys.platform == "win32":
         options = {"creationflags": subprocess.CREATE_NEW_PROCESS_GROUP}
     else:
-        options = {"process_group": 0, "pass_fds": [slots.handle]}
+        options = {"process_group": 0, "pass_fds": frames.descriptors}
     return subprocess.Popen(
         # Unlike multiprocessing, this imports nothing of the service's again.
         [sys.executable, "-P", "-m", "formwatch_drivers.genicam.acquisition"],

@@ -43,11 +43,12 @@ def test_a_trigger_that_never_comes_is_silence(open_camera, tlsimu):
     assert next_reason(camera).startswith("no frame for 0.5 s")
 
 
-def test_a_reader_that_falls_behind_loses_the_oldest_frames_and_is_told(open_camera):
+def test_a_reader_that_falls_behind_is_told_what_it_missed(open_camera):
     camera = open_camera(fps=200, width=100, height=100)
-    first = next_frame(camera)
+    next_frame(camera)
     eventually(lambda: camera.losses.missed > 20)
-    assert next_frame(camera).time_s > first.time_s + 0.05
+    times_s = [next_frame(camera).time_s for _ in range(80)]
+    assert np.diff(times_s).max() > 0.05
     assert camera.losses.reconnects == 0
 
 
