@@ -1,0 +1,155 @@
+"""The `[cameras.NAME]` tables: what all drivers share, and each one's own keys."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, field, fields
+from pathlib import Path
+from typing import Annotated, Literal
+
+from pydantic import Field, NonNegativeFloat, NonNegativeInt
+
+from formwatch.dirt.settings import CountSettings
+from formwatch.formation.recipe import MdAxis, Optics
+from formwatch.formation.settings import ChartSettings
+from formwatch_drivers.camera import Camera
+from formwatch_drivers.genicam.settings import GenicamSettings
+
+Source = Literal["camera", "simulated", "replay"]
+Side = Annotated[int, Field(ge=128, le=4096)]
+
+
+@dataclass(frozen=True, kw_only=True)
+class DirtConfig:
+    """Dirt on live frames: `[cameras.NAME.dirt]`."""
+
+    model: Path | None = None
+    min_area_mm2: Annotated[float, Field(gt=0, le=100)] = CountSettings().min_area_mm2
+    min_contrast: Annotated[float, Field(ge=0.02, le=0.9)] = CountSettings().min_contrast
+    window_s: Annotated[int, Field(ge=1, le=300)] = 30
+    max_ppm: NonNegativeFloat | None = None
+    max_per_m2: NonNegativeFloat | None = None
+
+    @property
+    def settings(self) -> CountSettings:
+        return CountSettings(min_area_mm2=self.min_area_mm2, min_contrast=self.min_contrast)
+
+
+@dataclass(frozen=True, kw_only=True)
+class CameraConfig(ABC):
+    pixel_size_mm: Annotated[float, Field(ge=0.001, le=100)] | None = None
+    md_axis: MdAxis = "vertical"
+    black_level: Annotated[float, Field(ge=0, lt=65535)] = 0
+    model: Path | None = None
+    chart: ChartSettings = field(default_factory=ChartSettings)
+    dirt: DirtConfig | None = None
+
+    @property
+    def optics(self) -> Optics:
+        return Optics(self.pixel_size_mm, self.md_axis, self.black_level)
+
+    @property
+    def pixel_types(self) -> tuple[str, ...]:
+        """Name the types that its pixels may have, for which code is compiled before it starts."""
+        return "uint8", "uint16"
+
+    @property
+    @abstractmethod
+    def source(self) -> Source:
+        """Tell where the frames come from."""
+
+    @property
+    @abstractmethod
+    def patience_s(self) -> float:
+        """Tell how long the last result stays current when no other follows."""
+
+    @abstractmethod
+    def make_camera(self) -> Camera:
+        """Make the driver, not yet opened."""
+
+
+def _patience_s(fps: float) -> float:
+    return max(1.5, 3 / fps) if fps else 1.5
+
+
+@dataclass(frozen=True, kw_only=True)
+class SimulatedConfig(CameraConfig):
+    driver: Literal["simulated"] = "simulated"
+    pixel_size_mm: Annotated[float, Field(ge=0.02, le=2)] = 0.2
+    seed: NonNegativeInt = 0
+    bit_depth: Literal[8, 10] = 8
+    fps: Annotated[float, Field(ge=1, le=1000)] = 60
+    width: Side = 768
+    height: Side = 576
+
+    @property
+    def pixel_types(self) -> tuple[str, ...]:
+        return ("uint8" if self.bit_depth == 8 else "uint16",)
+
+    @property
+    def source(self) -> Source:
+        return "simulated"
+
+    @property
+    def patience_s(self) -> float:
+        return _patience_s(self.fps)
+
+    def make_camera(self) -> Camera:
+        from formwatch_drivers.simulated import SimulatedCamera
+
+        return SimulatedCamera(
+            seed=self.seed,
+            bit_depth=self.bit_depth,
+            fps=self.fps,
+            width=self.width,
+            height=self.height,
+            pixel_size_mm=self.pixel_size_mm,
+            md_axis=self.md_axis,
+            black_level=self.black_level,
+        )
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReplayConfig(CameraConfig):
+    driver: Literal["replay"]
+    path: Path
+    fps: NonNegativeFloat = 60
+    loop: bool = True
+
+    @property
+    def source(self) -> Source:
+        return "replay"
+
+    @property
+    def patience_s(self) -> float:
+        return _patience_s(self.fps)
+
+    def make_camera(self) -> Camera:
+        from formwatch_drivers.replay import ReplayCamera
+
+        return ReplayCamera(self.path, fps=self.fps, loop=self.loop)
+
+
+@dataclass(frozen=True, kw_only=True)
+class GenicamConfig(GenicamSettings, CameraConfig):
+    driver: Literal["genicam"]
+    md_axis: MdAxis = field()  # No default: a wrong guess would swap MD and CD unnoticed.
+
+    @property
+    def settings(self) -> GenicamSettings:
+        own = {key.name: getattr(self, key.name) for key in fields(GenicamSettings)}
+        return GenicamSettings(**own)
+
+    @property
+    def source(self) -> Source:
+        return "camera"
+
+    @property
+    def patience_s(self) -> float:
+        return self.silence_s + 0.5
+
+    def make_camera(self) -> Camera:
+        from formwatch_drivers.genicam import GenicamCamera
+
+        return GenicamCamera(self.settings)
+
+
+AnyCamera = Annotated[SimulatedConfig | ReplayConfig | GenicamConfig, Field(discriminator="driver")]

@@ -1,0 +1,113 @@
+"""Every table of the configuration but the cameras'."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Annotated
+
+from platformdirs import user_data_path
+from pydantic import ConfigDict, Field, NonNegativeFloat, PositiveFloat, with_config
+
+from formwatch.config.cameras import AnyCamera, Source
+from formwatch.words import AlarmKind, Identifier, Name, Priority, Role
+
+ADMIN = "admin"
+Port = Annotated[int, Field(ge=0, le=65535)]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Listener:
+    host: str = "127.0.0.1"
+    port: Port
+    certificate: Path | None = None
+    key: Path | None = None
+
+    def __post_init__(self) -> None:
+        if (self.certificate is None) != (self.key is None):
+            raise ValueError("give both certificate and key, or neither")
+
+
+@dataclass(frozen=True, kw_only=True)
+class HttpConfig(Listener):
+    port: Port = 8000
+
+
+@dataclass(frozen=True, kw_only=True)
+class OpcUaConfig(Listener):
+    port: Port = 4840
+
+
+@dataclass(frozen=True, kw_only=True)
+class MachineConfig:
+    settling_s: NonNegativeFloat = 30
+    link_timeout_s: PositiveFloat = 60
+    stopped_below_m_min: NonNegativeFloat = 10
+    unmonitored_after_s: PositiveFloat = 900
+
+
+@dataclass(frozen=True, kw_only=True)
+class StorageConfig:
+    history_gb: Annotated[float, Field(ge=0.001)] = 10
+    trials_gb: NonNegativeFloat = 2
+
+
+@dataclass(frozen=True, kw_only=True)
+class ScanConfig:
+    model: Path | None = None
+    max_mb: PositiveFloat = 512
+
+
+@dataclass(frozen=True, kw_only=True)
+class GradeConfig:
+    same_model_as: Name | None = None
+    max_formation_index: PositiveFloat | None = None
+
+
+@with_config(ConfigDict(extra="forbid", allow_inf_nan=False))
+@dataclass(frozen=True, kw_only=True)
+class Config:
+    cameras: Annotated[dict[Identifier, AnyCamera], Field(min_length=1)]
+    data_dir: Path = field(default_factory=lambda: user_data_path("formwatch", appauthor=False))
+    http: HttpConfig = HttpConfig()
+    opcua: OpcUaConfig | None = None
+    machine: MachineConfig = MachineConfig()
+    storage: StorageConfig = StorageConfig()
+    scans: ScanConfig = ScanConfig()
+    grades: dict[Name, GradeConfig] = field(default_factory=dict)
+    tokens: dict[Identifier, Role] = field(default_factory=dict)
+    priorities: dict[AlarmKind, Priority] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        if ADMIN in self.tokens:
+            raise ValueError(f"tokens.{ADMIN} always exists, as an engineer: choose another name")
+        for name in self.grades:
+            owner = self.model_grade(name)
+            if self.model_grade(owner) != owner:
+                raise ValueError(
+                    f"grade {name!r} shares the model of {owner!r}, which has none of its own: "
+                    f"name {self.model_grade(owner)!r} instead"
+                )
+        for name, camera in self.cameras.items():
+            if camera.dirt and camera.pixel_size_mm is None:
+                raise ValueError(f"cameras.{name} needs pixel_size_mm to size dirt")
+            if camera.pixel_size_mm is None and any(map(self.index_limit, self.grades)):
+                raise ValueError(f"cameras.{name} needs pixel_size_mm for max_formation_index")
+
+    @property
+    def source(self) -> Source:
+        """Tell how real the installation is: as real as its most real camera."""
+        sources = {camera.source for camera in self.cameras.values()}
+        return "camera" if "camera" in sources else "replay" if "replay" in sources else "simulated"
+
+    def record_name(self, camera: str) -> str:
+        """Name a camera's records, so that a stand-in among real cameras never shares theirs."""
+        source = self.cameras[camera].source
+        return camera if source == self.source else f"{camera} ({source})"
+
+    def model_grade(self, grade: str) -> str:
+        """Name the grade whose model judges this one."""
+        return self.grades.get(grade, GradeConfig()).same_model_as or grade
+
+    def index_limit(self, grade: str) -> float | None:
+        """Give the grade's absolute limit, or else that of the grade whose model it shares."""
+        own, shared = (self.grades.get(g, GradeConfig()) for g in (grade, self.model_grade(grade)))
+        return own.max_formation_index or shared.max_formation_index
