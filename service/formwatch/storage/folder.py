@@ -1,0 +1,76 @@
+"""The data folder: where each thing is kept, and who may use it."""
+
+import secrets
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from formwatch.errors import UsageError
+from formwatch.files import write_atomically
+from formwatch.storage.database import StorageError
+
+# Records of simulated or replayed paper stay apart from the mill's.
+_RECORDS = {"camera": "mill", "replay": "replay", "simulated": "demonstration"}
+
+
+@dataclass(frozen=True, slots=True)
+class DataFolder:
+    root: Path
+    records: Path
+
+    @property
+    def history(self) -> Path:
+        return self.records / "history.sqlite"
+
+    @property
+    def models(self) -> Path:
+        return self.records / "models.sqlite"
+
+    @property
+    def trials(self) -> Path:
+        return self.records / "trials"
+
+    @property
+    def uploads(self) -> Path:
+        return self.root / "uploads"
+
+    def token_file(self, name: str | None = None) -> Path:
+        return self.root / (f"token-{name}" if name else "token")
+
+    def token(self, name: str | None = None) -> str:
+        """Read a token, making it the first time."""
+        path = self.token_file(name)
+        if not path.exists():
+            write_atomically(path, f"{secrets.token_urlsafe(32)}\n".encode(), mode=0o600)
+        try:
+            token = path.read_text("utf-8-sig", errors="replace").strip()
+        except OSError as error:
+            raise StorageError(f"cannot read {path}: {error.strerror}") from error
+        if not token:
+            raise UsageError(f"{path} is empty: delete it to have a new token made")
+        return token
+
+
+@contextmanager
+def claim(root: Path, source: str) -> Iterator[DataFolder]:
+    """Take the folder for this process alone."""
+    folder = DataFolder(root, root / _RECORDS[source])
+    lock = FileLock(root / "lock", timeout=0)
+    try:
+        root.mkdir(mode=0o700, parents=True, exist_ok=True)
+        lock.acquire()
+        shutil.rmtree(folder.uploads, ignore_errors=True)
+        folder.uploads.mkdir()
+        folder.records.mkdir(exist_ok=True)
+    except Timeout as error:
+        raise UsageError(f"another formwatch is using {root}: choose another --data-dir") from error
+    except OSError as error:
+        raise UsageError(f"cannot use the data folder {root}: {error.strerror}") from error
+    try:
+        yield folder
+    finally:
+        lock.release()

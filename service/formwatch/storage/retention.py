@@ -1,0 +1,34 @@
+"""Keeping the history file within its size.
+
+What is oldest goes first, by order of writing and not by date: a wrong clock deletes nothing.
+"""
+
+from sqlite3 import Connection
+
+# For each table, its share of the file and the bytes of a large row. Readings get what is left.
+_ALLOWANCES = {
+    "summaries_15": (0.08, 400),
+    "summaries_300": (0.08, 400),
+    "pictures": (0.03, 250_000),
+    "journal": (0.03, 300),
+    "reels": (0.03, 2_000),
+}
+_READINGS_AT_A_TIME = 500
+
+
+def trim(db: Connection, most_bytes: float) -> None:
+    """Delete a little, so that even a much lowered limit never holds up other writes."""
+    for table, (share, row_bytes) in _ALLOWANCES.items():
+        kept = max(1, int(most_bytes * share / row_bytes))
+        db.execute(f"DELETE FROM {table} WHERE id <= (SELECT max(id) FROM {table}) - ?", [kept])
+    pages, free, page_bytes = (
+        db.execute(f"PRAGMA {name}").fetchone()[0]
+        for name in ("page_count", "freelist_count", "page_size")
+    )
+    if (pages - free) * page_bytes > most_bytes:
+        db.execute(
+            "DELETE FROM readings WHERE id < (SELECT min(id) FROM readings) + ?",
+            [_READINGS_AT_A_TIME],
+        )
+    for _ in range(min(free, pages - int(most_bytes / page_bytes), 1000)):
+        db.execute("PRAGMA incremental_vacuum(1)")
