@@ -1,0 +1,95 @@
+"""The versions of each grade's model."""
+
+import asyncio
+from collections.abc import Callable
+from typing import Annotated
+
+from fastapi import APIRouter, Query, Request, Response
+
+from formwatch.api.access import Engineer
+from formwatch.api.context import JPEG, Body, Camera, Id, Service, stored
+from formwatch.errors import ModelError
+from formwatch.formation.recipe import recipe_for
+from formwatch.monitor.monitor import Monitor
+from formwatch.monitor.references import read_model
+from formwatch.monitor.refusals import NotFoundError
+from formwatch.storage.models import ModelVersion
+from formwatch.words import Name
+
+router = APIRouter(prefix="/cameras/{camera}/models", tags=["models"])
+
+_MODEL_FILE = {"content": {"application/json": {"schema": {"type": "object"}}}}
+
+
+class RollBack(Body):
+    grade: Name | None = None
+
+
+async def _change(monitor: Monitor, change: Callable[[], ModelVersion]) -> ModelVersion:
+    version = await asyncio.to_thread(change)
+    monitor.refresh()
+    await stored(monitor)
+    return version
+
+
+@router.get("")
+async def list_models(station: Camera) -> list[ModelVersion]:
+    return await asyncio.to_thread(station.references.store.versions)
+
+
+@router.post("", status_code=201, openapi_extra={"requestBody": {"required": True, **_MODEL_FILE}})
+async def import_model(
+    monitor: Service,
+    station: Camera,
+    request: Request,
+    user: Engineer,
+    grade: Annotated[Name | None, Query(description="By default, the model's own.")] = None,
+) -> ModelVersion:
+    """Put an exported model, or one from `formwatch fit`, in force as a new version."""
+    content, camera = await request.body(), monitor.config.cameras[station.name]
+
+    def examine_and_add() -> ModelVersion:
+        model = monitor.learner.run(read_model, content, camera.pixel_types)
+        if frame := station.frame:
+            like = model.recipe
+            recipe = recipe_for(frame, camera.optics, like.method, like.wavelet, like.levels)
+            if mismatch := like.mismatch(recipe):
+                raise ModelError(f"the model does not fit camera {station.name}: {mismatch}")
+        owner = monitor.config.model_grade(grade or model.grade)
+        return station.references.add(model, owner, "imported", user.name)
+
+    return await _change(monitor, examine_and_add)
+
+
+@router.post("/rollback")
+async def roll_back(
+    monitor: Service, station: Camera, user: Engineer, body: RollBack = RollBack()
+) -> ModelVersion:
+    """Go back to the version before the one in force; by default, for the grade being made."""
+    grade = monitor.config.model_grade(body.grade or monitor.machine.grade)
+    return await _change(monitor, lambda: station.references.roll_back(grade, user.name))
+
+
+@router.post("/{id}/restore")
+async def restore_model(monitor: Service, station: Camera, id: Id, user: Engineer) -> ModelVersion:
+    """Put any stored version in force."""
+    references = station.references
+    return await _change(monitor, lambda: references.restore(references.find(id), user.name))
+
+
+@router.get("/{id}", response_class=Response, responses={200: _MODEL_FILE})
+async def export_model(station: Camera, id: Id) -> Response:
+    references = station.references
+    content = await asyncio.to_thread(lambda: references.store.file(references.find(id)))
+    disposition = f'attachment; filename="{station.name}-model-{id}.json"'
+    return Response(content, 200, {"Content-Disposition": disposition}, "application/json")
+
+
+@router.get("/{id}/picture", response_class=Response, responses=JPEG)
+async def get_reference_picture(station: Camera, id: Id) -> Response:
+    """A frame of the reference, if it was learnt from live frames."""
+    references = station.references
+    jpeg = await asyncio.to_thread(lambda: references.store.picture(references.find(id)))
+    if jpeg is None:
+        raise NotFoundError(f"model {id} has no picture")
+    return Response(jpeg, media_type="image/jpeg")
