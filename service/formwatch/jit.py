@@ -40,6 +40,12 @@ def subroutine(function: Function) -> Function:
     return cast(Function, numba.njit(function, no_cpython_wrapper=True, **_OPTIONS))
 
 
+def inlined(function: Function) -> Function:
+    """Like `subroutine`, for the body of a hot loop: never a call, and it may not allocate."""
+    options = {"no_cpython_wrapper": True, "forceinline": True, "_nrt": False, **_OPTIONS}
+    return cast(Function, numba.njit(function, **options))
+
+
 def read_only(array: NDArray[Scalar]) -> NDArray[Scalar]:
     """Give views, writable arrays and read-only ones the same type, so that one kernel serves."""
     view = np.require(array, requirements="CAE").view()

@@ -1,73 +1,204 @@
 """The wavelet signature of a picture: raw, or corrected for its illumination."""
 
 from dataclasses import dataclass
+from functools import cache
 from typing import Any, Literal
 
 import numpy as np
-import pywt
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from formwatch.errors import UsageError
+from formwatch.jit import read_only
+from formwatch.texture.illumination import survey
+from formwatch.texture.lanes import LANES
+from formwatch.texture.lifting import WAVELETS as WAVELETS
+from formwatch.texture.lifting import factor
+from formwatch.texture.transform import THUMBNAIL_LEVEL, FlatField, decompose
+from formwatch_drivers.errors import ImageError
 
-WAVELETS = ("haar", "db2", "db3", "db4", "db5", "db6", "sym4", "sym8", "coif1", "bior4.4")
+Floats = NDArray[np.float64]
 Correction = Literal["divide", "subtract"]
+
+MOST_LEVELS = 16
+
+# Dark patches can bend the fitted light towards zero, and dividing by that would swamp the rest.
+_LEAST_LIGHT_SHARE = 0.5
+_LEAST_LIGHT_COUNTS = 1e-3
+_ABOVE_ANY_LIGHT = 2.0**20
+# In float32, a band this much fainter than those computed with it may lose its fifth digit.
+_FAINT = 2e-3
+
+
+class TransformError(UsageError, ValueError):
+    """There is no such wavelet, or no such number of levels."""
+
+
+class PictureError(ImageError, ValueError):
+    """The array is not a picture that has a signature."""
 
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Measurement:
-    deviations: NDArray[np.float64]
+    """All that is learnt from a frame's pixels."""
+
+    deviations: Floats
+    """The signature of the corrected picture."""
     mean: float
+    """In counts above black."""
     saturated_share: float
-    lamp: NDArray[np.float64]
+    lamp: Floats
+    """The light's terms in x, y, x², xy and y², as shares of the mean; x and y run from −1 to 1."""
     fingerprint: int
-    thumbnails: dict[int, NDArray[np.float32]]
+    """Equal for equal pixels, and all but certainly unequal otherwise."""
+    thumbnail: NDArray[np.float32]
+    """The corrected picture without its two finest levels, at a quarter of its size."""
+
+    @property
+    def thumbnails(self) -> dict[int, NDArray[np.float32]]:
+        return {THUMBNAIL_LEVEL: self.thumbnail}
 
 
-def check_transform(wavelet: str, levels: int) -> None:
-    if wavelet not in WAVELETS:
-        raise UsageError(f"unknown wavelet {wavelet!r}")
+def signature(image: ArrayLike, wavelet: str = "db4", levels: int = 5) -> Floats:
+    """Give the standard deviation (ddof=1) of each band of a grey picture's wavelet transform.
 
-
-def prepare(wavelet: str, dtype: DTypeLike) -> None:
-    """Compile now what `measure` needs."""
-
-
-def _transform(image: Any, wavelet: str, levels: int) -> Any:
-    deviations, approximations = [], {}
-    for level in range(1, levels + 1):
-        image, details = pywt.dwt2(image, wavelet, "periodization")
-        deviations += [band.std(ddof=1) for band in details]
-        approximations[level] = image / 2**level
-    return np.array([*deviations, image.std(ddof=1)], np.float64), approximations
-
-
-def signature(image: ArrayLike, wavelet: str = "db4", levels: int = 5) -> NDArray[np.float64]:
-    return np.asarray(_transform(np.asarray(image, float), wavelet, levels)[0])
+    There are 3·levels + 1: cH, cV and cD of each level, the finest first, then the approximation.
+    They are those of `pywt.wavedec2(image, wavelet, "periodization", levels)` within a relative
+    1e-4. Raise `ValueError` for an unknown wavelet, or a picture that is too small or not finite.
+    """
+    picture = np.asarray(image)
+    _check(picture, wavelet, levels)
+    if picture.dtype not in (np.uint8, np.uint16):
+        is_short = np.can_cast(picture.dtype, np.float32)
+        picture = picture.astype(np.float32 if is_short else np.float64, copy=False)
+    if picture.dtype != np.float64:
+        deviations, means, _ = _decompose(picture, wavelet, levels, _typical_value(picture))
+        if _float32_sufficed(deviations, means):
+            return deviations
+    if not np.isfinite(picture).all():
+        raise PictureError("the picture holds NaN or infinity")
+    picture = picture.astype(np.float64, copy=False)
+    deviations, _, _ = _decompose(picture, wavelet, levels, _typical_value(picture))
+    if not np.isfinite(deviations).all():
+        raise PictureError("the picture's values are too large to square: scale them down")
+    return deviations
 
 
 def measure(
-    pixels: NDArray[Any],
+    pixels: NDArray[np.unsignedinteger[Any]],
     full_scale: int,
     black_level: float = 0,
     wavelet: str = "db4",
     levels: int = 5,
     correction: Correction = "divide",
 ) -> Measurement:
-    light = pixels.astype(np.float32) - np.float32(black_level)
-    y, x = ((2 * np.arange(n) + 1) / n - 1 for n in pixels.shape)
-    ys, xs = (np.array([t**0, t, t * t - (t * t).mean()], np.float32) for t in (y, x))
-    fit = ys @ light @ xs.T / np.outer((ys**2).sum(1), (xs**2).sum(1))
-    fit[2, 1] = fit[1, 2] = fit[2, 2] = 0
-    mean, lamp = float(fit[0, 0]), ys.T @ fit @ xs
-    flat = light - lamp
+    """Take off the black level and the frame's own quadratic of light, then find the signature.
+
+    "divide" gives deviations as shares of the light, whatever the gain and bit depth. "subtract"
+    leaves them in counts, as Reis and Bauer do.
+    """
+    _check(pixels, wavelet, levels)
+    if pixels.dtype not in (np.uint8, np.uint16):
+        raise PictureError(f"a frame's pixels must be uint8 or uint16, not {pixels.dtype}")
+    pixels = read_only(pixels)
+    fit, saturated, by_row, by_column = survey(pixels, float(black_level), int(full_scale))
+    mean = float(fit[0])
     if correction == "divide":
-        flat /= np.maximum(lamp, max(0.1 * mean, 1e-3))
-    deviations, approximations = _transform(flat, wavelet, levels)
+        floor, unit = max(_LEAST_LIGHT_SHARE * mean, _LEAST_LIGHT_COUNTS), 1.0
+    else:  # The kernel always divides, so have it divide by a constant that can be undone.
+        floor = unit = _ABOVE_ANY_LIGHT
+    flat_field = by_row, by_column, np.float32(floor)
+    deviations, _, thumbnail = _decompose(pixels, wavelet, levels, black_level, flat_field)
+    if correction == "subtract":
+        deviations, thumbnail = deviations * unit, thumbnail * unit
     return Measurement(
-        deviations,
-        mean,
-        float((pixels >= full_scale).mean()),
-        fit[[0, 1, 0, 1, 2], [1, 0, 2, 1, 0]].astype(float) / max(mean, 1e-3),
-        hash((mean, *deviations)),
-        approximations,
+        deviations=deviations,
+        mean=mean,
+        saturated_share=saturated / pixels.size,
+        lamp=fit[1:] / max(mean, _LEAST_LIGHT_COUNTS),
+        fingerprint=hash((*fit.tolist(), *deviations.tolist())),
+        thumbnail=thumbnail,
     )
+
+
+def difference_deviations(first: Measurement, second: Measurement, wavelet: str) -> Floats:
+    """Give the signature of two corrected frames' difference, from the third level up.
+
+    What stays put cancels; the variance of what moves doubles.
+    """
+    levels = len(first.deviations) // 3 - THUMBNAIL_LEVEL
+    difference = first.thumbnail - second.thumbnail
+    _check(difference, wavelet, levels)
+    return _decompose(difference, wavelet, levels, 0)[0] * 2.0**THUMBNAIL_LEVEL
+
+
+def prepare(wavelet: str, dtype: DTypeLike) -> None:
+    """Compile, or load, all that measuring and comparing such frames will need."""
+    blank = measure(np.zeros((16, 16), dtype), 1, wavelet=wavelet, levels=THUMBNAIL_LEVEL + 1)
+    difference_deviations(blank, blank, wavelet)
+
+
+def check_transform(wavelet: str, levels: int) -> None:
+    """Refuse a transform that cannot be had."""
+    if wavelet not in WAVELETS:
+        raise TransformError(f"wavelet {wavelet!r} is not one of {', '.join(WAVELETS)}")
+    if not (isinstance(levels, int | np.integer) and 1 <= levels <= MOST_LEVELS):
+        raise TransformError(f"levels must be a whole number from 1 to {MOST_LEVELS}, not {levels}")
+
+
+def _check(picture: NDArray[Any], wavelet: str, levels: int) -> None:
+    check_transform(wavelet, levels)
+    if picture.ndim != 2:
+        raise PictureError(f"a grey picture has rows and columns, not the shape {picture.shape}")
+    if picture.dtype.kind not in "buif":
+        raise PictureError(f"a picture holds real numbers, not {picture.dtype}")
+    height, width = picture.shape
+    # A deviation takes two coefficients.
+    if not picture.size or max(height, width) <= 2 ** int(levels):
+        raise PictureError(f"{width}×{height} pixels are too few for {levels} levels: use fewer")
+
+
+def _decompose(
+    picture: NDArray[Any],
+    wavelet: str,
+    levels: int,
+    offset: float,
+    flat_field: FlatField | None = None,
+) -> tuple[Floats, Floats, NDArray[Any]]:
+    """Call the kernel with as few mixes of types as can be, since each is compiled apart."""
+    precision = np.float64 if picture.dtype == np.float64 else np.float32
+    lifting = factor(wavelet, precision)
+    width = picture.shape[1]
+    if width < LANES:
+        picture = np.pad(picture, ((0, 0), (0, LANES - width)))
+    return decompose(
+        lifting.steps,
+        lifting.scales,
+        read_only(picture),
+        width,
+        int(levels),
+        precision(offset),
+        flat_field,
+    )
+
+
+def _typical_value(picture: NDArray[Any]) -> float:
+    """Find a level to take off first, or a bright picture of low contrast would lose its digits."""
+    height, width = picture.shape
+    return float(sorted(picture.item(height * i // 4, width * i // 4) for i in (1, 2, 3))[1])
+
+
+def _float32_sufficed(deviations: Floats, means: Floats) -> bool:
+    """Tell whether every band stands clear of the rounding. Only very smooth pictures fail."""
+    squares = np.concatenate((deviations, means)) ** 2
+    return bool(np.isfinite(squares.sum()) and (_margins(len(deviations)) @ squares).min() >= 0)
+
+
+@cache
+def _margins(n_bands: int) -> Floats:
+    """Weigh all variances and squared means into each band's variance less its rounding."""
+    level = np.minimum(np.arange(n_bands) // 3 + 1, n_bands // 3)
+    # A band is rounded along with all that is coarser, which is a quarter the size per level.
+    rounding = _FAINT**2 * 4.0 ** np.minimum(level[:, None] - level, 0)
+    # A detail's variance is the difference of two sums, which cancel if its mean is large.
+    cancelling = np.diag(np.arange(n_bands) < n_bands - 1) / 10
+    return np.hstack((np.eye(n_bands) - rounding, -cancelling - rounding))

@@ -1,0 +1,194 @@
+"""Eight numbers side by side, as one value inside a Numba kernel.
+
+LLVM vectorises a loop down columns by itself, but not a transposition, which the transform needs
+to lift along rows at the same speed. These are LLVM's portable vectors: one AVX register, or two of
+SSE or NEON. They do arithmetic with each other and with scalars. Nothing here checks bounds.
+
+Numba's cache does not see a change in this file: edit `transform.py` too, or delete the cache.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+
+LANES = 8
+
+_intrinsic: Callable[[Callable[..., Any]], Callable[..., Any]] = intrinsic
+
+
+class Lanes(types.Type):
+    """The Numba type of a vector of float32 or of float64."""
+
+    def __init__(self, dtype: types.Float) -> None:
+        self.dtype = dtype
+        super().__init__(f"Lanes({dtype})")
+
+
+@register_model(Lanes)
+class _LanesModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, lanes: Lanes) -> None:
+        element = manager.lookup(lanes.dtype).get_value_type()
+        super().__init__(manager, lanes, ir.VectorType(element, LANES))
+
+
+@_intrinsic
+def load(_: Any, array: Any, row: Any, column: Any) -> Any:
+    """Read `array[row, column : column + 8]`. Unsigned integers become float32."""
+    is_float = isinstance(array.dtype, types.Float)
+    lanes = Lanes(array.dtype if is_float else types.float32)
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        vector = builder.load(_address(context, builder, array, *arguments), align=1)
+        return vector if is_float else builder.uitofp(vector, context.get_value_type(lanes))
+
+    return lanes(array, types.intp, types.intp), generate
+
+
+@_intrinsic
+def store(_: Any, array: Any, row: Any, column: Any, lanes: Any) -> Any:
+    """Write `array[row, column : column + 8]`."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        builder.store(arguments[3], _address(context, builder, array, *arguments[:3]), align=1)
+
+    return types.void(array, types.intp, types.intp, Lanes(array.dtype)), generate
+
+
+@_intrinsic
+def get(_: Any, buffer: Any, index: Any) -> Any:
+    """Read a row of a buffer that is eight wide."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.load(_rows(context, builder, buffer, *arguments, 1)[0], align=1)
+
+    return Lanes(buffer.dtype)(buffer, types.intp), generate
+
+
+@_intrinsic
+def get_tile(_: Any, buffer: Any, index: Any) -> Any:
+    """Read eight rows of such a buffer, as a tuple."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        rows = _rows(context, builder, buffer, *arguments, LANES)
+        return cgutils.pack_array(builder, [builder.load(row, align=1) for row in rows])
+
+    return types.UniTuple(Lanes(buffer.dtype), LANES)(buffer, types.intp), generate
+
+
+@_intrinsic
+def put(_: Any, buffer: Any, index: Any, content: Any) -> Any:
+    """Write a row of such a buffer, or a tuple of rows."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        value = arguments[2]
+        vectors = [value] if isinstance(content, Lanes) else cgutils.unpack_tuple(builder, value)
+        rows = _rows(context, builder, buffer, *arguments[:2], len(vectors))
+        for vector, row in zip(vectors, rows, strict=True):
+            builder.store(vector, row, align=1)
+
+    return types.void(buffer, types.intp, content), generate
+
+
+@_intrinsic
+def spread(_: Any, scalars: Any) -> Any:
+    """Turn a tuple of numbers into a tuple of vectors, each with its number in every lane."""
+    lanes = Lanes(scalars.dtype)
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        numbers = cgutils.unpack_tuple(builder, arguments[0])
+        vectors = [_as_vector(context, builder, n, scalars.dtype, lanes) for n in numbers]
+        return cgutils.pack_array(builder, vectors)
+
+    return types.UniTuple(lanes, len(scalars))(scalars), generate
+
+
+@_intrinsic
+def transpose(_: Any, tile: Any) -> Any:
+    """Turn a tuple of eight rows into a tuple of eight columns."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        def mix(vectors: list[Any], first: int, second: int, picks: list[int]) -> Any:
+            mask = ir.Constant(ir.VectorType(ir.IntType(32), LANES), picks)
+            return builder.shuffle_vector(vectors[first], vectors[second], mask)
+
+        # Interleave single numbers, then pairs, then halves: each is one instruction on AVX.
+        rows = cgutils.unpack_tuple(builder, arguments[0])
+        singles = [0, 8, 1, 9, 4, 12, 5, 13], [2, 10, 3, 11, 6, 14, 7, 15]
+        pairs = [0, 1, 8, 9, 4, 5, 12, 13], [2, 3, 10, 11, 6, 7, 14, 15]
+        halves = [0, 1, 2, 3, 8, 9, 10, 11], [4, 5, 6, 7, 12, 13, 14, 15]
+        rows = [mix(rows, i, i + 1, picks) for i in (0, 2, 4, 6) for picks in singles]
+        rows = [mix(rows, i, i + 2, picks) for i in (0, 1, 4, 5) for picks in pairs]
+        rows = [mix(rows, i, i + 4, picks) for picks in halves for i in (0, 1, 2, 3)]
+        return cgutils.pack_array(builder, rows)
+
+    return tile(tile), generate
+
+
+@_intrinsic
+def keep_rolled(_: Any) -> Any:
+    """Stop LLVM unrolling the enclosing loop, by an empty instruction that it cannot look into."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        builder.asm(ir.FunctionType(ir.VoidType(), []), "", "", [], side_effect=True)
+
+    return types.void(), generate
+
+
+def at_least(lanes: Any, floor: float) -> Any:
+    """Raise each lane to the floor."""
+    raise TypeError("only a kernel can call this")
+
+
+def _address(context: Any, builder: Any, array: Any, value: Any, row: Any, column: Any) -> Any:
+    view = context.make_array(array)(context, builder, value)
+    first = cgutils.get_item_pointer(context, builder, array, view, [row, column])
+    vector = ir.VectorType(context.get_data_type(array.dtype), LANES)
+    return builder.bitcast(first, vector.as_pointer())
+
+
+def _rows(context: Any, builder: Any, buffer: Any, value: Any, index: Any, count: int) -> list[Any]:
+    zero = index.type(0)
+    first = builder.gep(_address(context, builder, buffer, value, zero, zero), [index])
+    return [builder.gep(first, [index.type(row)]) for row in range(count)]
+
+
+def _as_vector(context: Any, builder: Any, value: Any, kind: Any, lanes: Lanes) -> Any:
+    if isinstance(kind, Lanes):
+        return value
+    number = context.cast(builder, value, kind, lanes.dtype)
+    vector = context.get_value_type(lanes)(ir.Undefined)
+    for lane in range(LANES):
+        vector = builder.insert_element(vector, number, ir.IntType(32)(lane))
+    return vector
+
+
+def _define(function: Callable[..., Any], instruction: Callable[[Any, Any, Any], Any]) -> None:
+    """Let a function of two numbers take a vector, and a vector or a number."""
+
+    def is_defined(left: Any, right: Any) -> bool:
+        return isinstance(left, Lanes) and (right == left or isinstance(right, types.Number))
+
+    @type_callable(function)
+    def result_type(_: Any) -> Any:
+        return lambda left, right: left if is_defined(left, right) else None
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        lanes, kind = signature.args
+        left, right = arguments
+        return instruction(builder, left, _as_vector(context, builder, right, kind, lanes))
+
+    lower_builtin(function, Lanes, Lanes)(generate)
+    lower_builtin(function, Lanes, types.Number)(generate)
+
+
+_define(operator.add, ir.IRBuilder.fadd)
+_define(operator.iadd, ir.IRBuilder.fadd)
+_define(operator.sub, ir.IRBuilder.fsub)
+_define(operator.mul, ir.IRBuilder.fmul)
+_define(operator.truediv, ir.IRBuilder.fdiv)
+_define(at_least, lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b))
