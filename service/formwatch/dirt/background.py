@@ -8,9 +8,10 @@ import numpy as np
 from formwatch.dirt.contrast import Picture, Shares
 from formwatch.dirt.geometry import Mask
 
+DARKEST_PAPER = 1 / 64
+
 _BLOCK_MM = 3.0
 _FEWEST_BLOCKS = 12
-_DARKEST_PAPER = 1 / 255
 # A patch this much darker than the paper far around it is a blot too large for the near median.
 _BLOT = 0.75
 
@@ -29,7 +30,7 @@ def paper_behind(blocks: Shares) -> Shares:
         cv2.medianBlur(near[1::3, 1::3].copy() if min(height, width) > 1 else near, 5),
         (width, height),
     )
-    paper = np.maximum(np.where(near < _BLOT * far, far, near), _DARKEST_PAPER)
+    paper = np.maximum(np.where(near < _BLOT * far, far, near), DARKEST_PAPER)
     return cast(Shares, paper.reshape(blocks.shape))
 
 

@@ -9,11 +9,11 @@ from formwatch.dirt.contrast import OUTSIDE, PAPER, Levels
 from formwatch.dirt.geometry import Mask
 from formwatch.dirt.threshold import Thresholds
 from formwatch.errors import FormwatchError
-from formwatch.jit import kernel
+from formwatch.jit import kernel, subroutine
 
-_LARGEST_BLOB = 4_000_000
+_LARGEST_BLOB = 8_000_000
 _VISITED = 1
-_CHUNK = 64
+_CHUNK = 128
 
 
 class UncountableError(FormwatchError):
@@ -21,21 +21,20 @@ class UncountableError(FormwatchError):
 
 
 def find_blobs(
-    levels: Levels, thresholds: Thresholds, fewest_seeds: int, margin: int
+    levels: Levels, thresholds: Thresholds, fewest: int, margin: int
 ) -> Iterator[tuple[int, int, Levels]]:
     """Give the top, left and levels of each blob, with zero all round it. This wipes `levels`.
 
-    A blob is connected at the edge level, and has enough places at the seed level. One that
+    A blob is connected at the edge level, and has `fewest` places at a seed level. One that
     touches a place outside the inspection is left out, since it may belong to what lies there.
     """
+    limits = thresholds.edge, thresholds.broad_seed, thresholds.fine_seed, fewest
     queue = np.empty(min(levels.size, _LARGEST_BLOB) + 8, np.int64)
     start = 0
     while True:
-        start, top, left, patch = _next_blob(
-            levels, start, thresholds.edge, thresholds.seed, fewest_seeds, margin, queue
-        )
+        start, top, left, patch = _next_blob(levels, start, limits, margin, queue)
         if start < 0:
-            raise UncountableError("a large part of the image is dark: is it a sheet of pulp?")
+            raise UncountableError("much of the image is one dark patch: is it a sheet of pulp?")
         if not patch.size:
             return
         yield top, left, patch
@@ -45,34 +44,35 @@ def find_blobs(
 def _next_blob(
     levels: Levels,
     start: int,
-    edge: int,
-    seed: int,
-    fewest_seeds: int,
+    limits: tuple[int, int, int, int],
     margin: int,
     queue: NDArray[np.int64],
 ) -> tuple[int, int, int, Levels]:
+    """Search on from `start`, and give where to resume: -1 if the queue is too short."""
+    edge, broad_seed, fine_seed, fewest = limits
     height, width = levels.shape
     flat = levels.reshape(-1)
     while start < len(flat):
         if start % _CHUNK == 0 and start + _CHUNK <= len(flat):
-            found = 0
+            highest = np.uint8(0)
             for i in range(_CHUNK):
-                found |= flat[np.uint64(start + i)] >= seed
-            if not found:
+                highest = max(highest, flat[np.uint64(start + i)])
+            if highest < broad_seed:
                 start += _CHUNK
                 continue
-        if flat[start] < seed:
+        if flat[start] < broad_seed:
             start += 1
             continue
-        # The queue keeps each place's level in its lowest byte, as the map forgets it.
+        # The queue keeps each place's level in its lowest byte, since the map forgets it.
         queue[0], flat[start] = start << 8 | flat[start], _VISITED
-        size, done, seeds, cut = 1, 0, 0, False
+        size, done, broad, fine, cut = 1, 0, 0, 0, False
         top, left, bottom, right = height, width, 0, 0
         while done < size:
             if size + 8 > len(queue):
                 return -1, 0, 0, np.empty((0, 0), np.uint8)
             y, x = divmod(queue[done] >> 8, width)
-            seeds += (queue[done] & 255) >= seed
+            broad += (queue[done] & 255) >= broad_seed
+            fine += (queue[done] & 255) >= fine_seed
             done += 1
             top, left, bottom, right = min(top, y), min(left, x), max(bottom, y), max(right, x)
             for row in range(max(y - 1, 0), min(y + 2, height)):
@@ -81,35 +81,47 @@ def _next_blob(
                     if flat[place] >= edge:
                         queue[size], flat[place] = place << 8 | flat[place], _VISITED
                         size += 1
-        if seeds >= fewest_seeds and not cut:
+        if broad >= fewest and not cut:
             top, left = max(top - margin, 0), max(left - margin, 0)
             bottom, right = min(bottom + margin + 1, height), min(right + margin + 1, width)
-            patch = np.empty((bottom - top, right - left), np.uint8)
-            patch[:] = 0
+            patch = np.zeros((bottom - top, right - left), np.uint8)
             for i in range(size):
                 y, x = divmod(queue[i] >> 8, width)
                 patch[y - top, x - left] = queue[i] & 255
-            return start, top, left, patch
+            if fine >= fewest or _darkest_square(patch) >= broad_seed:
+                return start, top, left, patch
     return start, 0, 0, np.empty((0, 0), np.uint8)
 
 
-@kernel
-def outline(patch: Levels, seed: int, share: float, mask: Mask) -> tuple[int, float, float, int]:
-    """Mark the places with `share` of the blob's typical contrast, or more.
+@subroutine
+def _darkest_square(patch: Levels) -> int:
+    """Give the highest mean level of three places by three."""
+    highest = 0
+    for y in range(len(patch) - 2):
+        for x in range(patch.shape[1] - 2):
+            total = 0
+            for i in range(9):
+                total += patch[y + i // 3, x + i % 3]
+            highest = max(highest, total)
+    return highest // 9
 
-    Give their number and centroid (x, y), and the typical level. That is the upper quartile of
-    the seeds, leaving out those which are themselves no more than the blurred rim.
+
+@kernel
+def outline(patch: Levels, seed: int, trim: bool, mask: Mask) -> tuple[int, float, float, int]:
+    """Mark a blob's places, and give their number, their centroid (x, y) and its typical level.
+
+    That level is the upper quartile of the seeds. Blur spreads an edge evenly about its true
+    place, where half the contrast is left, so `trim` leaves out whatever has less.
     """
-    at_least = np.empty(257, np.int64)
-    at_least[:] = 0
+    at_least = np.zeros(257, np.int64)
     for level in patch.reshape(-1):
         at_least[level] += 1
     for level in range(255, -1, -1):
         at_least[level] += at_least[level + 1]
-    typical, rim = seed, 1
+    typical, rim = seed - 1, 1
     while 4 * at_least[typical + 1] > at_least[max(seed, rim)]:
         typical += 1
-        rim = int(PAPER + share * (typical - PAPER) + 0.5) if share else 1
+        rim = (PAPER + typical + 1) // 2 if trim else 1
     area = sum_x = sum_y = 0
     for y in range(len(patch)):
         for x in range(patch.shape[1]):

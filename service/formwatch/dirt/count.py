@@ -1,26 +1,35 @@
 """Counting the dirt on a scanned sheet."""
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 import cv2
 import numpy as np
 
-from formwatch.dirt.background import block_side, blocks_of_paper, paper_behind
+from formwatch.dirt.background import DARKEST_PAPER, block_side, blocks_of_paper, paper_behind
 from formwatch.dirt.blobs import UncountableError
-from formwatch.dirt.contrast import Picture
+from formwatch.dirt.contrast import OUTSIDE, Levels, Picture
+from formwatch.dirt.features import LUMA
 from formwatch.dirt.geometry import Mask
 from formwatch.dirt.particle import Particle
-from formwatch.dirt.segment import cell_side, exclude, find_particles, inspected_m2, with_types
+from formwatch.dirt.segment import Search, cell_side, exclude, with_types
 from formwatch.dirt.settings import CountSettings
 from formwatch.dirt.sheet import PREVIEW_MM, find_sheet
 from formwatch.dirt.tally import Tally
-from formwatch.dirt.threshold import safe_thresholds, sample_levels
+from formwatch.dirt.threshold import Thresholds, kittler, safe_thresholds
 from formwatch_drivers.errors import ImageError
 from formwatch_drivers.images import Image
 
 if TYPE_CHECKING:
     from formwatch.dirt.model import DirtModel
+
+MOST_PARTICLES = 20_000
+
+_SHORTEST_SIDE = 16
+_LARGEST_PREVIEW = 1_000_000
+_SAMPLES = 200_000
+_NOTHING_LEFT = "the excluded regions leave nothing of the sheet to inspect"
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,34 +64,79 @@ def count_sheet(
     if model is not None:
         model.check(dpi, image.pixels.ndim == 3)
     picture = Picture(image.pixels, image.full_scale, 25.4 / dpi)
-    block = block_side(picture)
-    side = max(min(round(PREVIEW_MM / picture.pixel_size_mm), block), 1)
-    preview = picture.shrink(side)
-    allowed = np.ones(preview.shape[:2], np.uint8)
-    exclude(allowed, side, settings)
-    sheet = find_sheet(preview, side * picture.pixel_size_mm, allowed == 0)
-    if not sheet.bare.any():
-        raise UncountableError("nothing is left to inspect")
-    height, width = image.pixels.shape[:2]
-    paper = paper_behind(blocks_of_paper(preview, sheet.bare, (height // block, width // block)))
-    cell = cell_side(picture, settings)
-    levels = picture.contrast(paper, cell)
-    if not sheet.inside.all():
-        levels *= cv2.resize(
-            sheet.inside.view(np.uint8), levels.shape[::-1], interpolation=cv2.INTER_NEAREST_EXACT
-        )
-    exclude(levels, cell, settings)
-    area_m2 = inspected_m2(picture, levels)
-    thresholds = safe_thresholds(sample_levels(levels, 200_000), settings.min_contrast)
-    particles = with_types(
-        list(find_particles(picture, paper, levels, thresholds, settings)), model
-    )
-    tally = Tally.of(particles, area_m2, picture.pixel_size_mm, settings)
+    if min(image.pixels.shape[:2]) < _SHORTEST_SIDE:
+        raise ImageError(f"the image is too small: each side needs {_SHORTEST_SIDE} pixels")
+    prepare = _against_the_paper if settings.method == "default" else _as_published
+    search, inspected = prepare(picture, settings)
+    inspected_m2 = search.inspected_m2
+    if not inspected_m2:
+        raise UncountableError(_NOTHING_LEFT)
+    particles = with_types(search.particles(MOST_PARTICLES), model)
     return SheetCount(
         tuple(particles),
-        tally,
+        Tally.of(particles, inspected_m2, picture.pixel_size_mm, settings),
         dpi,
-        thresholds.contrast,
-        sheet.inside & (allowed > 0),
+        search.thresholds.contrast,
+        inspected,
         settings.grammage_g_m2,
     )
+
+
+def _against_the_paper(picture: Picture, settings: CountSettings) -> tuple[Search, Mask]:
+    """Find the sheet and its shading, and set the thresholds by the paper's own unevenness."""
+    height, width = picture.pixels.shape[:2]
+    side = _preview_side(picture)
+    preview = picture.shrink(side)
+    allowed = _allowed(picture, side, settings)
+    sheet = find_sheet(preview, side * picture.pixel_size_mm)
+    bare = sheet.bare & allowed
+    if not bare.any():
+        raise UncountableError(_NOTHING_LEFT)
+    block = max(block_side(picture), side)
+    paper = paper_behind(blocks_of_paper(preview, bare, (height // block, width // block)))
+    if paper.max() <= DARKEST_PAPER:
+        raise UncountableError("the image is too dark for dirt to show")
+    cell = cell_side(picture, settings)
+    levels = picture.contrast(paper, cell)
+    _keep_inside(levels, sheet.inside)
+    exclude(levels, cell, settings)
+    thresholds = safe_thresholds(levels, settings.min_contrast, _SAMPLES)
+    return Search(picture, settings, paper, cell, levels, thresholds), sheet.inside & allowed
+
+
+def _as_published(picture: Picture, settings: CountSettings) -> tuple[Search, Mask]:
+    """Take one threshold for the whole grey image, as in section 3.1 of Strokina et al."""
+    grey = picture.pixels
+    if picture.channels == 3:
+        grey = np.asarray(cv2.cvtColor(grey, cv2.COLOR_RGB2GRAY), grey.dtype)
+    side = _preview_side(picture)
+    paper = np.maximum(np.median(picture.shrink(side), (0, 1), keepdims=True), DARKEST_PAPER)
+    one_grey = (paper @ np.array(LUMA, np.float32))[..., None] if picture.channels == 3 else paper
+    levels = replace(picture, pixels=grey).contrast(one_grey, 1)
+    exclude(levels, 1, settings)
+    histogram = cv2.calcHist([levels], [0], None, [256], [0, 256]).ravel().astype(np.int64)
+    histogram[OUTSIDE] = 0
+    level = max(kittler(histogram), OUTSIDE + 2)
+    search = Search(picture, settings, paper, 1, levels, Thresholds(level, level, level))
+    return search, _allowed(picture, side, settings)
+
+
+def _preview_side(picture: Picture) -> int:
+    height, width = picture.pixels.shape[:2]
+    side = min(round(PREVIEW_MM / picture.pixel_size_mm), block_side(picture))
+    side = max(side, math.ceil(math.sqrt(height * width / _LARGEST_PREVIEW)))
+    return min(side, height, width)
+
+
+def _allowed(picture: Picture, side: int, settings: CountSettings) -> Mask:
+    places = np.ones([length // side for length in picture.pixels.shape[:2]], np.uint8)
+    exclude(places, side, settings)
+    return places != OUTSIDE
+
+
+def _keep_inside(levels: Levels, inside: Mask) -> None:
+    """Stretch a small map over a large one, a band at a time so as to need no second large one."""
+    columns = (2 * np.arange(levels.shape[1]) + 1) * inside.shape[1] // (2 * levels.shape[1])
+    starts = np.linspace(0, len(levels), len(inside) + 1).round().astype(int)
+    for row in np.flatnonzero(~inside.all(axis=1)):
+        levels[starts[row] : starts[row + 1]] *= inside[row, columns].view(np.uint8)

@@ -1,5 +1,6 @@
 """One speck of dirt."""
 
+from copy import copy
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -40,6 +41,12 @@ class Particle:
     def features(self) -> dict[str, float | None]:
         """The 19 features, by the names in `FEATURE_NAMES`."""
         return particle_features(self.mask, self.pixels, self.full_scale, self.pixel_size_mm)
+
+    def named(self, name: str) -> "Particle":
+        """Give a copy with this type, which need not measure its features again."""
+        twin = copy(self)
+        object.__setattr__(twin, "type", name)
+        return twin
 
     def record(self) -> dict[str, Any]:
         """Give every figure, ready for JSON."""

@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from operator import mul
 from typing import TYPE_CHECKING
 
 import cv2
@@ -18,19 +19,18 @@ from formwatch.dirt.threshold import Thresholds
 if TYPE_CHECKING:
     from formwatch.dirt.model import DirtModel
 
-MOST_PARTICLES = 50_000
-_MOST_CROPPED_PIXELS = 50_000_000
+# A few cells fill a particle of the usual minimum. Larger ones would wash out thin shives.
 _CELLS_ACROSS_SMALLEST = 2.4
+_USUAL_MIN_AREA_MM2 = CountSettings().min_area_mm2
+_MOST_CROPPED_PIXELS = 50_000_000
 
 
 def cell_side(picture: Picture, settings: CountSettings) -> int:
-    """Give the side of the squares that are searched: a few of them fill the smallest particle.
+    """Give the side, in pixels, of the squares that are searched.
 
-    Their means hide the grain of a fine scan, and are far fewer than its pixels.
+    Their means hide the grain of a fine scan, and they are far fewer than its pixels.
     """
-    across = math.sqrt(settings.min_area_mm2) / picture.pixel_size_mm
-    # A larger minimum must not hide the thin shives that reach it by their length.
-    across = min(across, math.sqrt(CountSettings().min_area_mm2) / picture.pixel_size_mm)
+    across = math.sqrt(min(settings.min_area_mm2, _USUAL_MIN_AREA_MM2)) / picture.pixel_size_mm
     return min(max(round(across / _CELLS_ACROSS_SMALLEST), 1), *picture.pixels.shape[:2])
 
 
@@ -41,91 +41,93 @@ def exclude(levels: Levels, cell: int, settings: CountSettings) -> None:
         levels[top // cell : bottom, left // cell : right] = OUTSIDE
 
 
-def inspected_m2(picture: Picture, levels: Levels) -> float:
-    """Give the area of the places that are not outside."""
-    pixels = picture.pixels.shape[0] * picture.pixels.shape[1]
-    return cv2.countNonZero(levels) / levels.size * pixels * picture.pixel_size_mm**2 / 1e6
+@dataclass(frozen=True, slots=True)
+class Search:
+    """A picture that is ready to have its particles taken, once."""
 
+    picture: Picture
+    settings: CountSettings
+    paper: Shares
+    cell: int
+    levels: Levels
+    thresholds: Thresholds
 
-def find_particles(
-    picture: Picture,
-    paper: Shares,
-    levels: Levels,
-    thresholds: Thresholds,
-    settings: CountSettings,
-) -> Iterator[Particle]:
-    """Find each particle in a map of cells, and outline it pixel by pixel. This wipes `levels`."""
-    height, width = picture.pixels.shape[:2]
-    cell = (
-        height // len(levels)
-        if len(levels) < levels.shape[1] and False
-        else width // levels.shape[1]
-    )
-    smallest = settings.smallest_mm2(picture.pixel_size_mm) / picture.pixel_size_mm**2
-    smallest = math.ceil(smallest - 1e-6)
-    # Blur spreads a speck's edge evenly about its true place, where half the contrast is left.
-    share = 0.5 if settings.method == "default" else 0.0
-    found = cropped = 0
-    for top, left, cells in find_blobs(
-        levels,
-        thresholds,
-        max(smallest // cell**2 // 2, 2),
-        MARGIN if cell == 1 else 1 + -(-MARGIN // cell),
-    ):
-        cropped += cells.size * cell**2
-        if found > MOST_PARTICLES or cropped > _MOST_CROPPED_PIXELS:
-            raise UncountableError("too much dirt to count: is it a sheet of pulp?")
-        colour = paper[
-            (2 * top + len(cells)) * len(paper) // (2 * len(levels)),
-            (2 * left + cells.shape[1]) * paper.shape[1] // (2 * levels.shape[1]),
-        ]
-        top, left = top * cell, left * cell
-        if cell == 1:
-            patches = [(0, 0, cells)]
-        else:
-            close_up = picture.close_up(colour, cells, top, left, cell)
-            patches = find_blobs(close_up, thresholds, smallest // 2, MARGIN)
-        for down, along, patch in patches:
-            particle = _cut_out(
-                picture,
-                colour.tolist(),
-                top + down,
-                left + along,
-                patch,
-                thresholds.seed,
-                share,
-                smallest,
+    @property
+    def inspected_m2(self) -> float:
+        height, width = self.picture.pixels.shape[:2]
+        share = int(np.count_nonzero(self.levels)) / self.levels.size
+        return share * height * width * self.picture.pixel_size_mm**2 / 1e6
+
+    def particles(self, most: int) -> list[Particle]:
+        """Find the particles cell by cell, and outline each pixel by pixel."""
+        if self.thresholds.contrast > 0.9:
+            raise UncountableError(
+                "the image is too uneven for dirt to show: is it a sheet of pulp?"
             )
-            if particle:
-                found += 1
-                yield particle
+        size_mm = self.picture.pixel_size_mm
+        smallest = math.ceil(self.settings.smallest_mm2(size_mm) / size_mm**2 - 1e-6)
+        found: list[Particle] = []
+        for top, left, patch, paper in self._patches(smallest):
+            if particle := self._cut_out(top, left, patch, paper, smallest):
+                found.append(particle)
+            if len(found) > most:
+                raise UncountableError(f"over {most} particles: is it a sheet of pulp?")
+        return found
 
+    def _patches(self, smallest: int) -> Iterator[tuple[int, int, Levels, Shares]]:
+        """Give the top, left, pixel levels and surrounding paper of each blob."""
+        cell, (rows, columns) = self.cell, self.levels.shape
+        # A cell that a particle only partly covers may fall short of the seed level.
+        fewest = smallest if cell == 1 else max(smallest // cell**2 // 2, 2)
+        confirmed = replace(self.thresholds, fine_seed=self.thresholds.broad_seed)
+        margin = MARGIN if cell == 1 else 1 + math.ceil(MARGIN / cell)
+        cropped = 0
+        for row, column, cells in find_blobs(self.levels, self.thresholds, fewest, margin):
+            cropped += cells.size * cell**2
+            if cropped > _MOST_CROPPED_PIXELS:
+                raise UncountableError(
+                    "marks spread over much of the image: is it a sheet of pulp?"
+                )
+            paper = self.paper[
+                (row + len(cells) // 2) * len(self.paper) // rows,
+                (column + cells.shape[1] // 2) * self.paper.shape[1] // columns,
+            ]
+            top, left = row * cell, column * cell
+            if cell == 1:
+                yield top, left, cells, paper
+                continue
+            pixels = self.picture.close_up(paper, cells, top, left, cell)
+            for down, along, patch in find_blobs(pixels, confirmed, smallest, MARGIN):
+                yield top + down, left + along, patch, paper
 
-def _cut_out(picture, paper, top, left, patch, seed, share, smallest):
-    mask = np.empty(patch.shape, np.bool_)
-    area, x, y, level = outline(patch, seed, share, mask)
-    if area < smallest:
-        return None
-    crop = picture.pixels[top : top + len(mask), left : left + mask.shape[1]].copy()
-    weights = LUMA if len(paper) == 3 else (1.0,)
-    mean = sum(map(float.__mul__, weights, cv2.mean(crop, mask.view(np.uint8))))
-    light = (mean - picture.black_level) / (picture.full_scale - picture.black_level)
-    darkness = max(1 - light / sum(map(float.__mul__, weights, paper)), 0.0)
-    area_mm2 = area * picture.pixel_size_mm**2
-    return Particle(
-        left,
-        top,
-        mask,
-        crop,
-        picture.full_scale,
-        picture.pixel_size_mm,
-        tuple(paper),
-        left + x,
-        top + y,
-        area_mm2,
-        (level - PAPER) / STEPS,
-        area_mm2 * darkness,
-    )
+    def _cut_out(
+        self, top: int, left: int, patch: Levels, paper: Shares, smallest: int
+    ) -> Particle | None:
+        picture, mask = self.picture, np.empty(patch.shape, np.bool_)
+        trim = self.settings.method == "default"
+        area, x, y, level = outline(patch, self.thresholds.broad_seed, trim, mask)
+        if area < smallest:
+            return None
+        crop = picture.pixels[top : top + len(mask), left : left + mask.shape[1]].copy()
+        colour, weights = tuple(paper.tolist()), LUMA if len(paper) == 3 else (1.0,)
+        grey = sum(map(mul, weights, cv2.mean(crop, mask.view(np.uint8))))
+        light = (grey - picture.black_level) / (picture.full_scale - picture.black_level)
+        darkness = min(max(1 - light / sum(map(mul, weights, colour)), 0.0), 1.0)
+        area_mm2 = area * picture.pixel_size_mm**2
+        return Particle(
+            left=left,
+            top=top,
+            mask=mask,
+            pixels=crop,
+            full_scale=picture.full_scale,
+            pixel_size_mm=picture.pixel_size_mm,
+            paper=colour,
+            x=left + x,
+            y=top + y,
+            area_mm2=area_mm2,
+            contrast=(level - PAPER) / STEPS,
+            black_area_mm2=area_mm2 * darkness,
+        )
 
 
 def with_types(particles: list[Particle], model: "DirtModel | None") -> list[Particle]:
@@ -133,4 +135,4 @@ def with_types(particles: list[Particle], model: "DirtModel | None") -> list[Par
     if model is None or not particles:
         return particles
     types = model.classify(particles)
-    return [replace(particle, type=name) for particle, name in zip(particles, types, strict=True)]
+    return [particle.named(name) for particle, name in zip(particles, types, strict=True)]

@@ -37,7 +37,7 @@ class Sheet:
     """The part of the inside that is smooth, and so is not dirt."""
 
 
-def find_sheet(preview: Shares, size_mm: float, excluded: Mask) -> Sheet:
+def find_sheet(preview: Shares, size_mm: float) -> Sheet:
     """Find the sheets in a preview whose pixels are `size_mm` wide. With no bed, all is sheet."""
     smooth = _smooth(preview, size_mm)
     _, labels, stats, _ = cv2.connectedComponentsWithStats(smooth.view(np.uint8), connectivity=4)
@@ -46,7 +46,7 @@ def find_sheet(preview: Shares, size_mm: float, excluded: Mask) -> Sheet:
     regions = [labels == label for label in np.argsort(-areas) if label and areas[label] >= least]
     sheets = _choose(regions, preview)
     bare = np.logical_or.reduce(sheets) if sheets else np.ones_like(smooth)
-    return Sheet(_inside(bare, size_mm), bare & ~excluded)
+    return Sheet(_inside(bare, size_mm), bare)
 
 
 def _smooth(preview: Shares, size_mm: float) -> Mask:

@@ -7,61 +7,83 @@ import numpy as np
 from numpy.typing import NDArray
 
 from formwatch.dirt.contrast import OUTSIDE, PAPER, STEPS, Levels
+from formwatch.jit import kernel
 
 Histogram = NDArray[np.int64]
 
 # Distances from the paper's level, in standard deviations of its own grain and formation.
-_SEED_DEVIATIONS = 6.0
+_FINE_DEVIATIONS = 6.0
+_BROAD_DEVIATIONS = 7.0
 _EDGE_DEVIATIONS = (2.5, 3.5)
-# The deviation comes from two quantiles that dirt hardly moves, as (share, normal score).
-_LOWER, _UPPER = (0.7, 0.5244), (0.9, 1.2816)
+# The deviation comes from two quantiles that dirt hardly moves. These are their normal scores.
+_QUANTILES, _SCORES = (0.7, 0.9), (0.5244, 1.2816)
+
 _LEVELS = np.arange(256.0)
 _POWERS = np.stack([_LEVELS**0, _LEVELS, _LEVELS**2])
 
 
 @dataclass(frozen=True, slots=True)
 class Thresholds:
-    """Two levels of a contrast map: a particle reaches `seed`, and stays whole down to `edge`."""
+    """Levels of a contrast map. A particle reaches a seed level, and is whole down to `edge`."""
 
-    seed: int
     edge: int
+    broad_seed: int
+    """For a particle that fills three places by three, over which the grain averages out."""
+    fine_seed: int
 
     @property
     def contrast(self) -> float:
         """The least contrast that is counted."""
-        return (self.seed - PAPER) / STEPS
-
-
-def sample_levels(levels: Levels, samples: int) -> Histogram:
-    """Make a histogram of about so many inspected places, evenly spread."""
-    stride = math.isqrt(levels.size // samples) | 1
-    histogram = np.bincount(levels[::stride, ::stride].ravel(), minlength=256)
-    histogram[OUTSIDE] = 0
-    return histogram
+        return (self.broad_seed - PAPER) / STEPS
 
 
 def kittler(histogram: Histogram) -> int:
     """Give the first level of the upper of two Gaussians, fitted with the least error."""
     below = np.cumsum(_POWERS * histogram, axis=1)
-    count, total, squares = np.stack([below, below[:, -1:] - below], axis=1)
+    count, total, squares = np.array([below, below[:, -1:] - below]).swapaxes(0, 1)
     present = np.maximum(count, 1)
     # A level stands for a range of width one, whose variance keeps the logarithm finite.
     variance = squares / present - (total / present) ** 2 + 1 / 12
-    error = (count * np.log(variance / present**2)).sum(axis=0)
-    return int(np.where(count.all(axis=0), error, np.inf).argmin()) + 1
+    errors = count * np.log(variance / present**2)
+    return int(np.where(count[0] * count[1], errors[0] + errors[1], np.inf).argmin()) + 1
 
 
-def safe_thresholds(histogram: Histogram, min_contrast: float) -> Thresholds:
+def safe_thresholds(levels: Levels, min_contrast: float, samples: int) -> Thresholds:
     """Let Kittler say where the paper ends, but only within the tail of the paper's own spread.
 
     Left alone it assumes that there is dirt, and on a clean sheet splits the paper in two.
     """
-    reached = np.cumsum(histogram)
-    shares = (_LOWER[0] * reached[-1], _UPPER[0] * reached[-1])
-    lower, upper = np.interp(shares, reached, _LEVELS + 0.5).tolist()
-    deviation = (upper - lower) / (_UPPER[1] - _LOWER[1])
-    centre = lower - _LOWER[1] * deviation
+    fine, broad = histograms = np.zeros((2, 256), np.int64)
+    # An odd stride cannot keep in step with the even pattern of a sensor or of JPEG.
+    _sample(levels, math.isqrt(levels.size // samples) | 1, histograms)
+    least = STEPS * min_contrast
+    centre, deviation = _spread(fine)
     nearest, furthest = (centre + each * deviation for each in _EDGE_DEVIATIONS)
-    seed = max(centre + _SEED_DEVIATIONS * deviation, PAPER + STEPS * min_contrast)
-    edge = max(min(max(kittler(histogram), nearest), furthest), PAPER + STEPS * min_contrast / 2)
-    return Thresholds(round(seed), round(edge))
+    edge = max(min(max(kittler(fine), nearest), furthest), PAPER + least / 2)
+    fine_seed = max(centre + _FINE_DEVIATIONS * deviation, PAPER + least)
+    centre, deviation = _spread(broad)
+    broad_seed = min(max(centre + _BROAD_DEVIATIONS * deviation, PAPER + least, edge), fine_seed)
+    return Thresholds(round(edge), round(broad_seed), round(fine_seed))
+
+
+def _spread(histogram: Histogram) -> tuple[float, float]:
+    """Give the centre and deviation of the Gaussian that fits the paper's darker side."""
+    reached = histogram.cumsum()
+    shares = [share * reached[-1] for share in _QUANTILES]
+    lower, upper = np.interp(shares, reached, _LEVELS + 0.5).tolist()
+    deviation = (upper - lower) / (_SCORES[1] - _SCORES[0])
+    return lower - _SCORES[0] * deviation, deviation
+
+
+@kernel
+def _sample(levels: Levels, stride: int, histograms: Histogram) -> None:
+    """Count the levels of single places, and the mean levels of three by three."""
+    for y in range(1, len(levels) - 1, stride):
+        for x in range(1, levels.shape[1] - 1, stride):
+            if levels[y, x] != OUTSIDE:
+                total = 0
+                for row in range(y - 1, y + 2):
+                    for column in range(x - 1, x + 2):
+                        total += levels[np.uint64(row), np.uint64(column)]
+                histograms[0, levels[y, x]] += 1
+                histograms[1, (total + 4) // 9] += 1
