@@ -102,7 +102,7 @@ class SensorHealth:
             if lasting.update(kind in suspected, duration_s)
         )
         wire_moved = mean is not None and self._wire_moved(mean)
-        explained = not suspected.keys().isdisjoint(("lamp", "focus", "saturation"))
+        explained = not suspected.keys().isdisjoint(("lamp", "focus", "saturation", "fouling"))
         return SensorState(
             faults,
             tuple(suspected.values()),

@@ -15,7 +15,7 @@ from formwatch.formation.recipe import Recipe
 from formwatch.formation.sample import columns_of
 from formwatch.mspc.pca import Floats
 from formwatch.texture.indices import WIRE_MARK_LEVELS
-from formwatch.texture.signature import Measurement, signature
+from formwatch.texture.signature import Measurement, difference_deviations
 
 Pair = tuple[Measurement, Measurement]
 
@@ -35,9 +35,7 @@ def static_shares(pair: Pair, recipe: Recipe) -> Floats:
     total = pair[0].deviations[formation] ** 2 + pair[1].deviations[formation] ** 2
     if recipe.levels <= WIRE_MARK_LEVELS:
         return np.zeros_like(total)
-    difference = pair[0].thumbnails[WIRE_MARK_LEVELS] - pair[1].thumbnails[WIRE_MARK_LEVELS]
-    moving = signature(difference, recipe.wavelet, recipe.levels - WIRE_MARK_LEVELS)
-    shares = 1 - (moving * 2**WIRE_MARK_LEVELS) ** 2 / np.maximum(total, 1e-30)
+    shares = 1 - difference_deviations(*pair, recipe.wavelet) ** 2 / np.maximum(total, 1e-30)
     return np.asarray(np.clip(shares, -_MOST_STATIC, _MOST_STATIC))
 
 

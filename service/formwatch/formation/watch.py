@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-import numpy as np
 from numpy.typing import DTypeLike
 
 from formwatch.formation.assessment import Assessment, Invalid, Observation
@@ -26,9 +25,7 @@ _CLOCK_ROUNDING_S = 1e-6
 
 def prepare(recipe: Recipe | None, dtype: DTypeLike) -> None:
     """Compile, or load, all that a watch will need for such frames. None is the default recipe."""
-    wavelet = recipe.wavelet if recipe else DEFAULT_WAVELET
-    signature.prepare(wavelet, dtype)
-    signature.signature(np.zeros((32, 32), np.float32), wavelet, 1)
+    signature.prepare(recipe.wavelet if recipe else DEFAULT_WAVELET, dtype)
     chart.prepare()
 
 

@@ -134,7 +134,7 @@ def _move_baselines(
         far_above |= slow > 1.5 * rules.smallest_change and slow**2 > 4 * _SURE**2 * level_var
         far_below |= slow < -rules.smallest_step and slow**2 > _SURE**2 * level_var
         jumped |= surprise**2 > _SURE**2 * step_var
-        matters |= v["offset"] > rules.smallest_step and slow > half_step
+        matters |= v["offset"] > rules.smallest_step and slow > 0
     # Far from the reference, a baseline says nothing about where the variable will return to.
     if far_above or far_below or window["disturbed"]:
         clock["unsettled_s"] = SETTLING_S
@@ -215,6 +215,8 @@ def _decide(
     hidden = alarm and not over and window["doubtful"]
     if clock["age_s"] < FILLING_S or hidden:
         clock["known"], clock["pending_s"] = False, 0.0
+        if hidden:  # The averages start afresh once the instrument can be believed.
+            clock["age_s"] = 0.0
     elif over == alarm:
         clock["known"] = True
         clock["pending_s"] = max(clock["pending_s"] - 2 * window["duration_s"], 0.0)
@@ -224,6 +226,8 @@ def _decide(
             clock["alarm"], clock["known"], clock["pending_s"] = over, True, 0.0
             clock["jumping_s"] = SETTLING_S
             for v in variables:
+                if not over:
+                    v["baseline"] = min(v["baseline"], max(v["slow"], 0.0))
                 v["offset"] = v["slow"] - v["baseline"] if over else 0.0
                 v["floor"] = min(v["baseline"], 0.0)
     result["verdict"] = clock["alarm"] if clock["known"] else UNKNOWN

@@ -45,7 +45,7 @@ def observed_limit(values: Floats, alpha: float) -> float:
     An F distribution in place of the χ² allows for the mean being only an estimate.
     """
     mean, variance = float(values.mean()), float(values.var(ddof=1))
-    if variance == 0:
+    if variance <= 1e-9 * mean**2:
         return mean
     freedom = 2 * mean**2 / variance
     return mean * _f_quantile(freedom, freedom * len(values), alpha)

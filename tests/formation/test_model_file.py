@@ -1,0 +1,104 @@
+import json
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+from pydantic import TypeAdapter
+
+from formwatch.errors import ModelError
+from formwatch.formation.learning import learn_model
+from formwatch.formation.model_file import MOST_BYTES, dump_model, load_model, parse_model
+from formwatch.formation.recipe import Optics, Recipe
+
+
+@pytest.fixture(scope="module")
+def model(recipe, made_up_samples):
+    samples = made_up_samples(30)
+    samples[7, :16] += 1
+    examples = {"good": samples[:5], "=poor": made_up_samples(3, 0.3)}
+    times_s = 1.8e9 + np.arange(30) / 60
+    return learn_model(
+        samples, times_s, recipe, grade="80 g/m²", source="camera", examples=examples
+    )
+
+
+def test_a_model_comes_back_exactly(model):
+    again = parse_model(dump_model(model), "m")
+    assert dump_model(again) == dump_model(model)
+    assert (again.recipe, again.grade, again.left_out) == (model.recipe, "80 g/m²", (7,))
+    assert np.array_equal(again.samples, model.samples)
+    assert np.array_equal(again.times_s, model.times_s)
+    assert again.pca.q(model.samples[:, :16]) == pytest.approx(model.pca.q(model.samples[:, :16]))
+
+
+def test_a_file_of_version_1_still_opens():
+    model = load_model(Path(__file__).with_name("model_v1.json"))
+    assert model.recipe == Recipe(192, 160, optics=Optics(0.2), levels=4)
+    assert list(model.examples) == ["good", "poor"]
+    assert not model.pca.abnormal(model.samples[:, :13]).any()
+    assert model.pca.abnormal(model.examples["poor"][:, :13]).all()
+
+
+def test_a_long_reference_makes_a_small_file(recipe, made_up_samples):
+    model = learn_model(made_up_samples(20_000), range(20_000), recipe, grade="", source="camera")
+    assert len(dump_model(model)) < 2**20
+
+
+@pytest.mark.parametrize(
+    ("place", "value", "message"),
+    [
+        (["version"], 2, "version 2"),
+        (["format"], "formwatch dirt model", "a dirt model"),
+        (["samples", 0, 0], float("nan"), "finite|less than|greater than"),
+        (["samples", 0, 0], 1e6, "out of range"),
+        (["samples", 1], [1.0], "do not fit"),
+        (["samples"], [], "at least 4"),
+        (["times_s"], [0], "do not fit"),
+        (["examples", "good", 0], [], "do not fit"),
+        (["pca", "q_limit"], 0, "q_limit"),
+        (["pca", "mean"], [0], "do not fit"),
+        (["pca", "loadings", 0, 0], 5, "orthonormal"),
+        (["recipe", "levels"], 99, "levels"),
+        (["recipe", "wavelet"], "db99", "wavelet"),
+        (["recipe", "optics", "pixel_size_mm"], -1, "pixel size"),
+        (["source"], None, "source"),
+    ],
+)
+def test_damage_is_named_in_one_line(model, place, value, message):
+    content = part = json.loads(dump_model(model))
+    for key in place[:-1]:
+        part = part[key]
+    part[place[-1]] = value
+    with pytest.raises(ModelError, match=f"^m.json .*({message})") as refusal:
+        parse_model(json.dumps(content).encode(), "m.json")
+    assert "\n" not in str(refusal.value)
+
+
+@pytest.mark.parametrize(
+    "data",
+    [b"", b"[]", b'{"format": "formw', b"\x89PNG\xff", b"[" * 100_000, b" " * (MOST_BYTES + 1)],
+    ids=["empty", "list", "truncated", "binary", "nested", "oversized"],
+)
+def test_what_is_no_model_is_refused(data):
+    with pytest.raises(ModelError, match=r"^m\.json is"):
+        parse_model(data, "m.json")
+
+
+def test_a_missing_file_is_named(tmp_path):
+    with pytest.raises(ModelError, match=r"gone\.json: No such file"):
+        load_model(tmp_path / "gone.json")
+
+
+def test_a_recipe_round_trips_and_names_what_differs(recipe):
+    adapter = TypeAdapter(Recipe)
+    assert adapter.validate_json(adapter.dump_json(recipe)) == recipe
+    for change, message in (
+        ({"width": 640}, "640×576"),
+        ({"lossy": True}, "JPEG"),
+        ({"optics": Optics(0.5)}, "pixel size"),
+        ({"optics": Optics(0.2, black_level=16)}, "black level"),
+        ({"levels": 4}, "levels"),
+    ):
+        assert message in recipe.mismatch(replace(recipe, **change))
+    assert recipe.mismatch(replace(recipe, full_scale=1023, optics=Optics())) is None
