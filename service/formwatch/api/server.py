@@ -9,8 +9,9 @@ import socket
 import ssl
 import sys
 from collections.abc import Callable
-from contextlib import AsyncExitStack
+from contextlib import AbstractAsyncContextManager, AsyncExitStack, nullcontext
 from functools import partial
+from importlib.util import find_spec
 
 import uvicorn
 from fastapi import FastAPI
@@ -19,7 +20,7 @@ from formwatch.api.access import TOKEN_VARIABLE, Tokens
 from formwatch.api.app import make_app
 from formwatch.api.systemd import keep_watchdog_fed
 from formwatch.config import Config
-from formwatch.config.service import HttpConfig
+from formwatch.config.service import HttpConfig, Listener
 from formwatch.errors import UsageError
 from formwatch.monitor.assembly import assembled, running
 from formwatch.monitor.monitor import Monitor
@@ -36,17 +37,24 @@ def serve(config: Config) -> None:
     with claim(config.data_dir, config.source) as folder, _listen(config.http) as listener:
         _check_certificate(config.http)
         tokens = Tokens(config.tokens, folder)
+        opcua = _opcua(config, tokens)
         with assembled(config, folder) as monitor:
             server = _http_server(make_app(monitor, tokens, folder.uploads), config.http)
             greet = partial(_announce, config, listener.getsockname()[1], tokens, folder)
+            run = _run(monitor, server, listener, opcua(monitor), greet)
             # Not asyncio.run, which at the end would wait for any long query or scan.
-            asyncio.new_event_loop().run_until_complete(_run(monitor, server, listener, greet))
+            asyncio.new_event_loop().run_until_complete(run)
 
 
 async def _run(
-    monitor: Monitor, server: uvicorn.Server, listener: socket.socket, greet: Callable[[], None]
+    monitor: Monitor,
+    server: uvicorn.Server,
+    listener: socket.socket,
+    opcua: AbstractAsyncContextManager[None],
+    greet: Callable[[], None],
 ) -> None:
     async with AsyncExitStack() as stack:
+        await stack.enter_async_context(opcua)
         sys.setswitchinterval(_SWITCH_INTERVAL_S)
         # A full collection over all that the libraries have loaded would hold up several frames.
         gc.freeze()
@@ -56,6 +64,20 @@ async def _run(
         stack.callback(asyncio.create_task(keep_watchdog_fed(monitor)).cancel)
         greet()
         await server.serve([listener])
+
+
+def _opcua(
+    config: Config, tokens: Tokens
+) -> Callable[[Monitor], AbstractAsyncContextManager[None]]:
+    if config.opcua is None:
+        return lambda _: nullcontext()
+    if find_spec("asyncua") is None:
+        raise UsageError("[opcua] needs the extra: pip install 'formwatch[opcua]'")
+    from formwatch.api.opcua import load_identity, serving
+
+    return partial(
+        serving, load_identity(config.opcua, config.data_dir), _listen(config.opcua), tokens
+    )
 
 
 def _http_server(app: FastAPI, http: HttpConfig) -> uvicorn.Server:
@@ -77,7 +99,7 @@ def _http_server(app: FastAPI, http: HttpConfig) -> uvicorn.Server:
     return uvicorn.Server(config)
 
 
-def _listen(http: HttpConfig) -> socket.socket:
+def _listen(http: Listener) -> socket.socket:
     try:
         family, *_, address = socket.getaddrinfo(http.host, http.port, type=socket.SOCK_STREAM)[0]
         listener = socket.create_server(address, family=family, backlog=512)
