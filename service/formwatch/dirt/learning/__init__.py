@@ -1,0 +1,1 @@
+"""Learning dirt types: descriptors, feature selection, classifiers and their evaluation."""

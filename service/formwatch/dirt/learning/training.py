@@ -1,0 +1,125 @@
+"""Choosing features and a classifier by cross-validation, and making a model of them."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from scipy.special import chdtri
+
+from formwatch.dirt.learning.classifiers import RIDGE, classifiers, to_rule
+from formwatch.dirt.learning.confusion import Confusion
+from formwatch.dirt.learning.descriptors import TRAITS
+from formwatch.dirt.learning.examples import Examples
+from formwatch.dirt.learning.rules import Floats, Gaussian, frozen
+from formwatch.dirt.learning.selection import ForwardSelector
+from formwatch.dirt.model import DirtModel, Envelope, Feature
+
+# More adds minutes to an SVM's training, and next to nothing to its accuracy.
+MOST_PER_TYPE = 1500
+# These two are regularised well enough to be tried on every feature as well as on a selection.
+_ALSO_ON_ALL = {"logistic-all": "logistic", "svm-all": "svm"}
+CANDIDATES = (*classifiers(2), *_ALSO_ON_ALL)
+
+# Features are logarithms or shares, so that a smaller spread than this is mere rounding.
+_SMALLEST_SCALE = 0.01
+# An envelope reaches this many times the squared distance that holds most of the type. The
+# farthest particles do not set it, since some of them are strays of another type.
+_ENVELOPE_SHARE, _ENVELOPE_REACH = 0.95, 3.0
+
+
+@dataclass(frozen=True)
+class Trial:
+    classifier: str
+    confusion: Confusion
+    """Of particles that were held out."""
+
+    def record(self, types: Sequence[str]) -> dict[str, Any]:
+        return {
+            "classifier": self.classifier,
+            "accuracy": self.confusion.accuracy,
+            "balanced_accuracy": self.confusion.balanced_accuracy,
+            "recall": dict(zip(types, self.confusion.recalls.tolist(), strict=True)),
+        }
+
+
+def train_model(
+    examples: Examples, dpi: float, colour: bool, candidates: Sequence[str] = CANDIDATES
+) -> tuple[DirtModel, Trial]:
+    """Give the model of the best candidate, with that candidate's trial."""
+    examples = examples.thinned(MOST_PER_TYPE)
+    trial = max(
+        cross_validate(examples, candidates), key=lambda trial: trial.confusion.balanced_accuracy
+    )
+    standard, centre, scale = _standardise(examples)
+    name = _ALSO_ON_ALL.get(trial.classifier, trial.classifier)
+    columns = select_features(examples) if name == trial.classifier else range(len(centre))
+    rows = standard.rows[:, columns]
+    fitted = classifiers(len(examples.types))[name].fit(rows, examples.labels)
+    model = DirtModel(
+        types=examples.types,
+        dpi=dpi,
+        colour=colour,
+        features=tuple(map(Feature, examples.features, centre.tolist(), scale.tolist())),
+        selected=tuple(examples.features[column] for column in columns),
+        classifier=trial.classifier,
+        rule=to_rule(fitted, rows, examples.labels),
+        envelopes=tuple(_envelopes(standard.of_types([k])) for k in range(len(examples.types))),
+    )
+    return model, trial
+
+
+def select_features(examples: Examples) -> list[int]:
+    """Give the columns that forward selection adds, in its order."""
+    standard, _, _ = _standardise(examples)
+    selector = ForwardSelector(cv=list(examples.splits()))
+    return selector.fit(standard.rows, standard.labels).order_
+
+
+def cross_validate(
+    examples: Examples,
+    candidates: Sequence[str],
+    select: Callable[[Examples], list[int]] = select_features,
+) -> list[Trial]:
+    """Test each candidate on each fold, with scaling and selection learnt from the other folds."""
+    types = len(examples.types)
+    answers = {name: np.empty_like(examples.labels) for name in candidates}
+    for train, test in examples.splits():
+        known, centre, scale = _standardise(examples.take(train))
+        held_out = (examples.rows[test] - centre) / scale
+        selected = select(examples.take(train))
+        for name in candidates:
+            columns = slice(None) if name in _ALSO_ON_ALL else selected
+            estimator = classifiers(types)[_ALSO_ON_ALL.get(name, name)]
+            estimator.fit(known.rows[:, columns], known.labels)
+            answers[name][test] = estimator.predict(held_out[:, columns])
+    return [Trial(name, Confusion.of(examples.labels, answers[name], types)) for name in candidates]
+
+
+def _standardise(examples: Examples) -> tuple[Examples, Floats, Floats]:
+    centre, scale = examples.rows.mean(axis=0), examples.rows.std(axis=0).clip(_SMALLEST_SCALE)
+    return replace(examples, rows=(examples.rows - centre) / scale), centre, scale
+
+
+def _envelopes(one_type: Examples) -> tuple[Envelope, ...]:
+    envelopes = []
+    for traits in TRAITS:
+        names = tuple(name for name in traits if name in one_type.features)
+        rows = one_type.rows[:, [one_type.features.index(name) for name in names]]
+        distances = np.concatenate(
+            [
+                _gaussian(rows[train]).squared_distance(rows[test])
+                for train, test in one_type.splits()
+            ]
+        )
+        usual = max(
+            np.quantile(distances, _ENVELOPE_SHARE), chdtri(len(names), 1 - _ENVELOPE_SHARE)
+        )
+        limit = float(_ENVELOPE_REACH * usual)
+        envelopes.append(Envelope(names, _gaussian(rows), limit))
+    return tuple(envelopes)
+
+
+def _gaussian(rows: Floats) -> Gaussian:
+    covariance = np.cov(rows, rowvar=False) + RIDGE * np.eye(rows.shape[1])
+    return Gaussian(frozen(rows.mean(axis=0)), frozen(covariance))

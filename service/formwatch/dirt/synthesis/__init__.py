@@ -1,0 +1,1 @@
+"""Sheets whose dirt is known: semisynthetic ones from scans, and wholly simulated ones."""
