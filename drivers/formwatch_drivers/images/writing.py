@@ -37,7 +37,7 @@ def encode_image(pixels: Pixels, extension: str, dpi: float | None = None) -> by
 def encode_frame(frame: Frame, extension: str) -> bytes:
     """Encode a frame so that `read_frame` is sure of its depth: 10 to 14 bits are shifted up."""
     spare_bits = 8 * frame.pixels.itemsize - frame.full_scale.bit_length()
-    return encode_image(frame.pixels << spare_bits, extension)
+    return encode_image(frame.pixels << np.uint8(spare_bits), extension)
 
 
 def write_image(path: Path, pixels: Pixels, dpi: float | None = None) -> None:

@@ -18,7 +18,7 @@ def draw_speck(
     """Draw a dark ellipse at a random place."""
     radius = math.sqrt(area_mm2 / math.pi) / pixel_size_mm
     stretch, angle = rng.uniform(1, 1.4), rng.uniform(0, math.pi)
-    patch, down, across = _around(scene, *rng.random(2), radius * stretch + 1)
+    patch, down, across = _around(scene, rng.random(), rng.random(), radius * stretch + 1)
     along = (down * math.cos(angle) + across * math.sin(angle)) / stretch
     athwart = (across * math.cos(angle) - down * math.sin(angle)) * stretch
     covered = np.clip(radius + 0.5 - np.hypot(along, athwart), 0, min(1, math.pi * radius**2))

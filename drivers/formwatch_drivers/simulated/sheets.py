@@ -62,7 +62,7 @@ class SplicedSheets:
         corners = (rng.random((strips, 2)) * (rows, columns - view.columns)).astype(np.int64)
         sheet = np.empty((view.rows, view.columns), np.float32)
         per_count = tuple(weights * self._units)
-        _splice(self._stock, per_count, corners, rng.integers(_STRIP_ROWS), sheet)
+        _splice(self._stock, per_count, corners, int(rng.integers(_STRIP_ROWS)), sheet)
         return sheet
 
 

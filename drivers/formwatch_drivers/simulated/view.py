@@ -1,11 +1,13 @@
 """The patch of web that the camera sees. Inside the simulator the paper always runs downwards."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-Plane = NDArray[np.float32]
+Plane = NDArray[np.floating[Any]]
+"""Kept in float32, for speed."""
 
 
 @dataclass(frozen=True, slots=True)

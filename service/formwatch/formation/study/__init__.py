@@ -1,0 +1,1 @@
+"""Reis and Bauer's study, repeated on the user's own images, by their method and by ours."""
