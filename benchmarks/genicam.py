@@ -89,7 +89,7 @@ def handover_ms(count, pause_s):
     fork = multiprocessing.get_context("fork")
     sender_cpu_s = fork.Value("d")
     with closing(Receiver()) as receiver:
-        sender = fork.Process(target=send, args=(receiver.ticket(0), count, pause_s, sender_cpu_s))
+        sender = fork.Process(target=send, args=(receiver.ticket, count, pause_s, sender_cpu_s))
         sender.start()
         start_s = time.thread_time()
         for _ in range(count):

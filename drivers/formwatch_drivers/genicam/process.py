@@ -12,7 +12,7 @@ from contextlib import ExitStack, suppress
 from typing import IO, Any, Self, cast
 
 from formwatch_drivers.errors import CameraError
-from formwatch_drivers.genicam.handover import Receiver
+from formwatch_drivers.genicam.handover import Receiver, Ticket
 from formwatch_drivers.genicam.messages import News, Request, send
 from formwatch_drivers.genicam.silence import Silence
 
@@ -42,14 +42,14 @@ class AcquisitionProcess:
             with ExitStack() as undo:
                 self._frames = Receiver()
                 undo.callback(self._frames.close)
-                self._process = _spawn(self._frames, quiet=request.settings is not None)
+                self._process = _spawn(self._frames.ticket, quiet=request.settings is not None)
                 undo.pop_all()
         except OSError as error:
             raise CameraError(f"cannot start the acquisition process: {error}") from error
         self._orders = cast(IO[bytes], self._process.stdin)
         self._answers = cast(IO[bytes], self._process.stdout)
         with suppress(OSError):  # If it is dead already, `watch` will say so.
-            send(self._orders, (os.getpid(), self._frames.ticket(self._process.pid), request))
+            send(self._orders, (os.getpid(), self._frames.ticket, request))
         self._listener.start()
 
     def watch(self, stop: threading.Event) -> None:
@@ -109,13 +109,14 @@ class AcquisitionProcess:
         return f"ended with status {status}"
 
 
-def _spawn(frames: Receiver, *, quiet: bool) -> subprocess.Popen[bytes]:
+def _spawn(ticket: Ticket, *, quiet: bool) -> subprocess.Popen[bytes]:
     # A process group of its own keeps the terminal's Ctrl-C away: the service says when to stop.
     options: dict[str, Any]
     if sys.platform == "win32":
-        options = {"creationflags": subprocess.CREATE_NEW_PROCESS_GROUP}
+        inherit = subprocess.STARTUPINFO(lpAttributeList={"handle_list": [ticket.notes]})
+        options = {"creationflags": subprocess.CREATE_NEW_PROCESS_GROUP, "startupinfo": inherit}
     else:
-        options = {"process_group": 0, "pass_fds": frames.descriptors}
+        options = {"process_group": 0, "pass_fds": ticket}
     return subprocess.Popen(
         # Unlike multiprocessing, this imports nothing of the service's again.
         [sys.executable, "-P", "-m", "formwatch_drivers.genicam.acquisition"],

@@ -17,8 +17,8 @@ def receiver():
 
 @pytest.fixture
 def sender(receiver):
-    memory, notes = receiver.ticket(os.getpid())
-    with closing(Sender((memory, os.dup(notes)))) as sender:
+    inherited = receiver.ticket._replace(notes=os.dup(receiver.ticket.notes))
+    with closing(Sender(inherited)) as sender:
         yield sender
 
 
