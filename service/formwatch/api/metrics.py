@@ -97,12 +97,17 @@ def _each(views: Views, path: str) -> Series:
     return (({"camera": name}, attrgetter(path)(view)) for name, view in views.items())
 
 
+def _about(camera: str, simulated: bool) -> dict[str, str]:
+    """Label a series from which alerts are made, so that nobody is called out for a simulation."""
+    return {"camera": camera, "simulated": str(simulated).lower()}
+
+
 def _readings(views: Views) -> Iterator[Metric]:
     for name, path, factor, help_text in _GAUGES:
         yield _gauge(name, help_text, _each(views, path), factor)
     info = (
-        ({"camera": name, "grade": view.reading.grade, "quality": view.reading.quality}, 1)
-        for name, view in views.items()
+        (_about(each.camera, each.simulated) | {"grade": each.grade, "quality": each.quality}, 1)
+        for each in (view.reading for view in views.values())
     )
     yield _gauge("camera_info", "The grade being made, and the reading's quality.", info)
     bands = (
@@ -152,8 +157,8 @@ def _dirt(views: Views) -> Iterator[Metric]:
 def _alarms(snapshot: Snapshot) -> Iterator[Metric]:
     states = (
         (
-            {"camera": alarm.camera or "", "kind": alarm.kind}
-            | {"priority": alarm.priority, "state": alarm.state},
+            _about(alarm.camera or "", alarm.simulated)
+            | {"kind": alarm.kind, "priority": alarm.priority, "state": alarm.state},
             alarm.active,
         )
         for alarm in snapshot.alarms

@@ -5,9 +5,12 @@ from collections.abc import Sequence
 from datetime import UTC, datetime
 from typing import Any
 
-from asyncua import Node, ua
+from asyncua import ua
+from asyncua.common.node import Node
 from asyncua.server.internal_server import InternalServer
-from asyncua.ua import StatusCodes
+from asyncua.ua.attribute_ids import AttributeIds
+from asyncua.ua.object_ids import ObjectIds
+from asyncua.ua.status_codes import StatusCodes
 from pydantic import ValidationError
 
 from formwatch.api.context import stored
@@ -54,7 +57,7 @@ class Nodes:
     def _refusal(self, item: ua.WriteValue, who: str | None) -> int | None:
         if item.NodeId not in self._server.aspace:
             return StatusCodes.BadNodeIdUnknown
-        if item.NodeId not in _WRITABLE or item.AttributeId != ua.AttributeIds.Value:
+        if item.NodeId not in _WRITABLE or item.AttributeId != AttributeIds.Value:
             return StatusCodes.BadNotWritable
         if who is None:
             return StatusCodes.BadUserAccessDenied
@@ -92,7 +95,7 @@ class Nodes:
 
     async def _add(self, tag: Tag) -> None:
         *folders, leaf = tag.name.split(".")
-        parent = Node(self._server.isession, ua.NodeId(ua.Int32(ua.ObjectIds.ObjectsFolder)))
+        parent = Node(self._server.isession, ua.NodeId(ua.Int32(ObjectIds.ObjectsFolder)))
         for depth, folder in enumerate(folders, 1):
             folder_id = _id(".".join(folders[:depth]))
             if folder_id not in self._server.aspace:

@@ -8,7 +8,8 @@ from contextlib import asynccontextmanager
 from datetime import UTC, datetime
 from importlib.metadata import version
 
-from asyncua import Server, ua
+from asyncua import ua
+from asyncua.server.server import Server
 
 from formwatch.api.access import Tokens
 from formwatch.api.opcua.identity import Identity

@@ -12,6 +12,7 @@ from asyncua.crypto.permission_rules import User, UserRole
 from asyncua.server.internal_server import InternalServer
 from asyncua.server.internal_session import InternalSession
 from asyncua.server.user_managers import UserManager
+from asyncua.ua.status_codes import StatusCodes
 
 from formwatch.api.access import Tokens
 from formwatch.api.opcua.nodes import Nodes
@@ -71,15 +72,15 @@ class Core(InternalServer):
         decrypt: Any = _DECRYPT.get(token.EncryptionAlgorithm or "")
         if decrypt is None:
             log.warning("OPC UA log-in refused: the client did not encrypt its password as asked")
-            raise ServiceError(ua.StatusCodes.BadIdentityTokenRejected)
+            raise ServiceError(StatusCodes.BadIdentityTokenRejected)
         secret = decrypt(self.private_key, token.Password)
         password, nonce, _ = secret[4:].rpartition(isession.nonce)
         if not nonce:
-            raise ServiceError(ua.StatusCodes.BadIdentityTokenInvalid)
+            raise ServiceError(StatusCodes.BadIdentityTokenInvalid)
         return token.UserName or "", password.decode().strip()
 
     def register_server(self, server: object, conf: object = None) -> None:
-        raise ServiceError(ua.StatusCodes.BadServiceUnsupported)
+        raise ServiceError(StatusCodes.BadServiceUnsupported)
 
     async def stop(self) -> None:
         # asyncua would wait up to a second for its clock's next tick.

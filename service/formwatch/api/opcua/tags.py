@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, fields
 from typing import get_args
 
-from asyncua.ua import StatusCodes, VariantType
+from asyncua.ua import VariantType
+from asyncua.ua.status_codes import StatusCodes
 
 from formwatch.monitor.snapshot import Condition, MachineView, Reading, Snapshot
 from formwatch.words import AlarmKind, Status
