@@ -131,23 +131,25 @@ class Monitor:
         span = (reel.started.utc, now.utc, now - reel.started)
         return ReelRun(str(reel.number), camera, simulated, *span, closed)
 
+    def close_second(self) -> None:
+        """Bring everything up to date, and store a row for each camera."""
+        with self.changing() as now:
+            self._update(now)
+            stations = self.stations.values()
+            self.records.keep_seconds([each.close_second(self.machine, now) for each in stations])
+        self.commit()
+
     def _run(self) -> None:
         # Rows are stamped half-way through a second, so that jitter never puts two in one.
-        row_due_s = self.records.clock.now().steady_s + (0.45 - time.time()) % 1
-        while not self._stop.wait(min(_TICK_S, row_due_s - self.records.clock.now().steady_s)):
-            with self.changing() as now:
-                row_is_due = now.steady_s >= row_due_s
-                if row_is_due:
-                    row_due_s += 1 + (now.steady_s - row_due_s) // 1
-                    self._update(now)
-                    self.records.keep_seconds(
-                        [
-                            station.close_second(self.machine, now)
-                            for station in self.stations.values()
-                        ]
-                    )
-            if row_is_due or self.records.has_news:
-                self.commit()
+        row_due_s = time.monotonic() + (0.5 - time.time()) % 1
+        while not self._stop.wait(min(_TICK_S, row_due_s - time.monotonic())):
+            if (late_s := time.monotonic() - row_due_s) >= 0:
+                row_due_s += 1 + late_s // 1
+                self.close_second()
+            else:
+                self.refresh()
+                if self.records.has_news:
+                    self.commit()
 
     def _update(self, now: Instant) -> None:
         config, writer = self.config.machine, self.records.history.writer
