@@ -8,6 +8,7 @@ from fastapi import APIRouter, FastAPI
 
 from formwatch.api.access import Anyone, Tokens, User
 from formwatch.api.guard import Guard
+from formwatch.api.page import page_router
 from formwatch.api.problems import RESPONSES, explain_errors
 from formwatch.api.routes import (
     alarms,
@@ -32,6 +33,7 @@ def make_app(monitor: Monitor, tokens: Tokens, uploads: Path) -> FastAPI:
         version=version("formwatch"),
         summary="Reads are open. Every write needs a bearer token. Times are UTC.",
         responses=RESPONSES,
+        docs_url=None,
         redoc_url=None,
         generate_unique_id_function=lambda route: route.name,
     )
@@ -47,6 +49,7 @@ def make_app(monitor: Monitor, tokens: Tokens, uploads: Path) -> FastAPI:
     api.post("/whoami", tags=["access"])(whoami)
     app.include_router(api)
     app.include_router(health.router)
+    app.include_router(page_router())
     explain_errors(app)
     larger = {"/dirt/count": config.max_mb * 1e6, "/models": MOST_BYTES}
     app.add_middleware(Guard, tokens=tokens, larger=larger)

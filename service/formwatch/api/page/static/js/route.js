@@ -1,0 +1,42 @@
+// What is being looked at, kept in the address so that a wall screen can be bookmarked.
+
+export const VIEWS = ["watch", "reels", "references", "journal"];
+
+const parameters = () => new URLSearchParams(location.hash.slice(1));
+
+/** Give the view, the camera, and the trends' length and end (null follows the present). */
+export function route() {
+  const asked = parameters();
+  const within = (name, least, most) => {
+    const value = Number(asked.get(name));
+    return value >= least && value <= most ? value : null;
+  };
+  return {
+    view: VIEWS.find((view) => view === asked.get("view")) ?? VIEWS[0],
+    camera: asked.get("camera"),
+    spanS: within("span_s", 1, 366 * 86400),
+    endS: within("end_s", 366 * 86400, 7e9),
+  };
+}
+
+/** Give the link to here, but for these parameters. Null takes one away. */
+export function link(changes) {
+  const all = Object.entries({ ...Object.fromEntries(parameters()), ...changes });
+  return `#${new URLSearchParams(all.filter(([, value]) => value != null))}`;
+}
+
+export function go(changes) {
+  location.hash = link(changes);
+}
+
+export const showPeriod = (startS, endS) =>
+  go({ view: "watch", span_s: Math.max(10, Math.ceil(endS - startS)), end_s: Math.ceil(endS) });
+
+/** Take a token out of the address, and out of this entry of the browser's history. */
+export function takeToken() {
+  const token = parameters().get("token");
+  if (token !== null) {
+    history.replaceState(null, "", location.pathname + link({ token: null }).replace(/#$/, ""));
+  }
+  return token;
+}

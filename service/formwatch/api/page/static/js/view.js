@@ -1,0 +1,31 @@
+// Polling for one view of one camera, only while someone can see it.
+
+import { cameraName, live, onLive } from "./live.js";
+import { poll } from "./poll.js";
+import { route } from "./route.js";
+
+/**
+ * Keep `draw(result, error)` supplied from `load(camera, signal)`. It is given null for both when
+ * the camera changes, so that one camera's data never stands under another's name.
+ * The function returned asks again at once.
+ */
+export function feed(view, load, draw, pauseS) {
+  const isSeen = () => !document.hidden && route().view === view && !live.lost;
+  const again = poll(
+    async (signal) => (isSeen() ? load(cameraName(), signal) : undefined),
+    (result, error) => result !== undefined && draw(result, error),
+    pauseS,
+  );
+  let camera, situation;
+  onLive(() => {
+    if (camera !== cameraName()) draw(null, null);
+    camera = cameraName();
+    const now = [camera, isSeen(), location.hash].join();
+    if (now !== situation) again();
+    situation = now;
+  });
+  return again;
+}
+
+/** Say why a view has nothing to show. */
+export const waiting = (error) => (error ? `Not known: ${error.message}.` : "Loading…");
