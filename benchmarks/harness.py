@@ -6,6 +6,8 @@ import signal
 import subprocess
 import sys
 import time
+from collections import Counter
+from datetime import datetime
 from pathlib import Path
 
 import httpx
@@ -124,3 +126,40 @@ class Service:
 
     def memory_mb(self):
         return psutil.Process(self.process.pid).memory_info().rss / 1e6
+
+    def latency_s(self, share):
+        """Give the bucket's bound below which this share of frames was judged."""
+        buckets = Counter()
+        for sample in self.samples():
+            if sample.name == "formwatch_frame_latency_seconds_bucket":
+                buckets[float(sample.labels["le"])] += sample.value
+        return min(bound for bound, n in buckets.items() if n >= share * buckets[float("inf")])
+
+    def frames_per_s(self, seconds):
+        """Measure the rate of scoring, on the service's own clock."""
+
+        def progress():
+            while True:
+                before, scored = self.get("cameras")[0]["time"], self.metric("frames_scored_total")
+                if self.get("cameras")[0]["time"] == before:
+                    return scored, datetime.fromisoformat(before).timestamp()
+
+        first, start_s = progress()
+        time.sleep(seconds)
+        last, end_s = progress()
+        return (last - first) / (end_s - start_s)
+
+
+def replay_config(folder, cameras=2, fps=0, count=64, **camera):
+    """Write simulated frames and fit a model to them; give the TOML that replays them."""
+    from formwatch_drivers.images import write_frame
+    from formwatch_drivers.simulated import independent_frames
+
+    frames, model = Path(folder, "frames"), Path(folder, "model.json")
+    frames.mkdir(parents=True)
+    for number, frame in enumerate(independent_frames(count, **camera)):
+        write_frame(frames / f"{number}.png", frame)
+    fit = [sys.executable, "-m", "formwatch", "fit", frames, "-o", model]
+    subprocess.run(fit, check=True, capture_output=True)
+    table = f"driver = 'replay'\npath = '{frames}'\nmodel = '{model}'\npixel_size_mm = 0.2\n"
+    return "".join(f"[cameras.c{number}]\n{table}fps = {fps}\n" for number in range(cameras))
