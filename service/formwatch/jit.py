@@ -48,8 +48,8 @@ def inlined(function: Function) -> Function:
 
 def read_only(array: NDArray[Scalar]) -> NDArray[Scalar]:
     """Give views, writable arrays and read-only ones the same type, so that one kernel serves."""
-    view = np.require(array, requirements="CAE").view()
-    view.flags.writeable = False
+    view = np.ascontiguousarray(array).view()
+    view.setflags(write=False)
     return view
 
 

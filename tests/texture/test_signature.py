@@ -69,8 +69,8 @@ def test_every_small_size_matches_pywavelets():
     "wavelet", ["haar", "db2", "db3", "coif1", "sym4", "db5", "bior4.4", "db6", "db8", "sym8"]
 )
 def test_other_wavelets_match_pywavelets(wavelet):
-    for shape, levels in [((576, 768), 5), ((201, 333), 4), ((300, 5), 2), ((3, 1301), 3)]:
-        assert_matches(noise(shape), wavelet, levels)
+    for shape, levels in [((576, 768), 5), ((201, 333), 4), ((300, 5), 2), ((7, 1301), 3)]:
+        assert_matches(noise(shape, np.float32), wavelet, levels)
 
 
 @pytest.mark.parametrize("dtype", [bool, np.int8, np.int16, ">u2", np.int64, np.float16])
@@ -101,6 +101,8 @@ def hard_pictures():
         "wide stripes": np.tile(np.uint8([3, 250, 77, 9]), (8, 50_000)),
         "huge": noise(dtype=np.float32) * np.float32(1e30),
         "minute": noise(dtype=np.float32) * np.float32(1e-30),
+        "below float32": noise(dtype=np.float64) * 1e-60,
+        "above float32": noise(dtype=np.float64) * 1e60,
         "far from zero": 1e9 + noise(dtype=np.float64),
     }
 

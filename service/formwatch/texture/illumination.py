@@ -8,11 +8,13 @@ from numpy.typing import NDArray
 from formwatch.jit import inlined, kernel
 from formwatch.texture.lanes import LANES
 
+Table = NDArray[np.float32]
+
 
 @kernel
 def survey(
     pixels: NDArray[Any], black_level: float, full_scale: int
-) -> tuple[NDArray[np.float64], int, NDArray[np.float32], NDArray[np.float32]]:
+) -> tuple[tuple[float, ...], int, Table, Table]:
     """Fit the light above black, and count the saturated pixels.
 
     Return the coefficients of 1, x, y, x², xy and y², where x and y run from −1 to 1 and the
@@ -22,15 +24,12 @@ def survey(
     """
     height, width = pixels.shape
     by_row = np.zeros((height, 2), np.float32)
-    by_column = np.zeros((2, max(width, LANES)), np.float32)
-    # On a full grid these terms are orthogonal, so that each is fitted by a projection of its own.
-    projections, norms = np.zeros(6), np.zeros(6)
-    x_norm = xx_norm = 0.0
+    by_column = np.zeros((2, width + LANES), np.float32)
     for column in range(width):
-        x, xx = _terms(column, width)
-        by_column[0, column], by_column[1, column] = x, xx
-        x_norm, xx_norm = x_norm + x * x, xx_norm + xx * xx
+        by_column[0, column], by_column[1, column] = _terms(column, width)
 
+    # On a full grid the six terms are orthogonal, so each is fitted by a projection of its own.
+    mean = of_x = of_y = of_xx = of_xy = of_yy = 0.0
     saturated, limit = 0, np.float32(full_scale)
     for row in range(height):
         total = with_x = with_xx = np.float32(0)
@@ -41,24 +40,24 @@ def survey(
             with_x += pixel * by_column[0, column]
             with_xx += pixel * by_column[1, column]
             clipped = np.int32(clipped + (pixel >= limit))
-        saturated += clipped
+        saturated += int(clipped)
         y, yy = _terms(row, height)
-        light = total - black_level * width
-        found = light, np.float64(with_x), y * light, np.float64(with_xx), y * with_x, yy * light
-        norm = 1.0 * width, x_norm, y * y * width, xx_norm, y * y * x_norm, yy * yy * width
-        for term in range(6):
-            projections[term] += found[term]
-            norms[term] += norm[term]
+        light = float(total) - black_level * width
+        mean, of_y, of_yy = mean + light, of_y + y * light, of_yy + yy * light
+        of_x, of_xy, of_xx = of_x + float(with_x), of_xy + y * float(with_x), of_xx + float(with_xx)
 
-    fit = projections
-    for term in range(6):
-        fit[term] = fit[term] / norms[term] if norms[term] > 1e-12 else 0
+    (per_x, per_xx), (per_y, per_yy) = _inverse_norms(width), _inverse_norms(height)
+    mean /= pixels.size
+    of_x, of_xx = of_x * per_x / height, of_xx * per_xx / height
+    of_y, of_yy = of_y * per_y / width, of_yy * per_yy / width
+    of_xy *= per_x * per_y
+
     for row in range(height):
         y, yy = _terms(row, height)
-        by_row[row, 0], by_row[row, 1] = fit[0] + fit[2] * y + fit[5] * yy, fit[1] + fit[4] * y
+        by_row[row, 0], by_row[row, 1] = mean + of_y * y + of_yy * yy, of_x + of_xy * y
     for column in range(width):
-        by_column[1, column] *= fit[3]
-    return fit, saturated, by_row, by_column
+        by_column[1, column] *= of_xx
+    return (mean, of_x, of_y, of_xx, of_xy, of_yy), saturated, by_row, by_column
 
 
 @inlined
@@ -66,3 +65,11 @@ def _terms(index: int, size: int) -> tuple[float, float]:
     """Give a pixel's place from −1 to 1, and its square less the mean of all the squares."""
     place = (2 * index + 1) / size - 1
     return place, place * place - (1 - 1 / (size * size)) / 3
+
+
+@inlined
+def _inverse_norms(size: int) -> tuple[float, float]:
+    """Give one over the sum of squares of each of `_terms`; zero if the pixels are too few."""
+    linear = (size - 1 / size) / 3
+    quadratic = linear * (1 - 4 / (size * size)) * 4 / 15
+    return 1 / linear if size > 1 else 0.0, 1 / quadratic if size > 2 else 0.0

@@ -57,13 +57,18 @@ def formation_indices(
         weights = _weights(levels, pixel_size_mm, from_mm, to_mm)
         return None if weights is None else 100 * math.sqrt(weights @ by_level)
 
+    index = variation(*FORMATION_RANGE_MM)
     flocs = _weights(levels, pixel_size_mm, *FORMATION_RANGE_MM)
-    if flocs is None:
+    if flocs is None:  # A direction can be had without a size.
         flocs = (np.arange(levels) >= WIRE_MARK_LEVELS).astype(float)
     stretched = dict(zip(stretch_directions(md_axis), flocs @ details, strict=True))
     return Indices(
-        formation_index=variation(*FORMATION_RANGE_MM),
-        floc_size_mm=_floc_size_mm(np.append(by_level, variances[-1]), pixel_size_mm),
+        formation_index=index,
+        floc_size_mm=(
+            _floc_size_mm(np.append(by_level, variances[-1]), pixel_size_mm)
+            if index and pixel_size_mm
+            else None
+        ),
         anisotropy=math.sqrt(stretched["md"] / stretched["cd"]) if stretched["cd"] > 0 else None,
         octaves=tuple(Octave(*edges, variation(*edges)) for edges in pairwise(OCTAVE_EDGES_MM)),
     )
@@ -100,13 +105,9 @@ def _weights(
     return np.asarray(overlaps * (high - low) / overlaps.sum())
 
 
-def _floc_size_mm(by_level: NDArray[np.float64], pixel_size_mm: float | None) -> float | None:
+def _floc_size_mm(by_level: NDArray[np.float64], pixel_size_mm: float) -> float:
     """Average the wavelengths. The approximation, where clouds show, counts as one more level."""
-    if pixel_size_mm is None:
-        return None
     smallest = math.log2(FORMATION_RANGE_MM[0] / pixel_size_mm)
     edges = np.maximum(np.arange(1, len(by_level) + 2), smallest)
     weights = np.diff(edges) * by_level
-    if not weights.any():
-        return None
     return float(pixel_size_mm * 2 ** (weights @ (edges[:-1] + edges[1:]) / 2 / weights.sum()))

@@ -18,6 +18,8 @@ from numba.extending import intrinsic, lower_builtin, models, register_model, ty
 
 LANES = 8
 
+_CACHE_LINE_BYTES = 64
+_INT = ir.IntType(32)
 _intrinsic: Callable[[Callable[..., Any]], Callable[..., Any]] = intrinsic
 
 
@@ -108,12 +110,23 @@ def spread(_: Any, scalars: Any) -> Any:
 
 
 @_intrinsic
+def convert(_: Any, lanes: Any, like: Any) -> Any:
+    """Give a vector the precision of the number `like`."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        resize = builder.fptrunc if like.bitwidth < lanes.dtype.bitwidth else builder.fpext
+        return resize(arguments[0], context.get_value_type(signature.return_type))
+
+    return Lanes(like)(lanes, like), generate
+
+
+@_intrinsic
 def transpose(_: Any, tile: Any) -> Any:
     """Turn a tuple of eight rows into a tuple of eight columns."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         def mix(vectors: list[Any], first: int, second: int, picks: list[int]) -> Any:
-            mask = ir.Constant(ir.VectorType(ir.IntType(32), LANES), picks)
+            mask = ir.Constant(ir.VectorType(_INT, LANES), picks)
             return builder.shuffle_vector(vectors[first], vectors[second], mask)
 
         # Interleave single numbers, then pairs, then halves: each is one instruction on AVX.
@@ -127,6 +140,24 @@ def transpose(_: Any, tile: Any) -> Any:
         return cgutils.pack_array(builder, rows)
 
     return tile(tile), generate
+
+
+@_intrinsic
+def prefetch(_: Any, array: Any, row: Any, column: Any, count: Any) -> Any:
+    """Start bringing a literal `count` of items into the cache. Any place is safe to ask for."""
+    if not isinstance(count, types.IntegerLiteral):
+        return None
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        first = _address(context, builder, array, *arguments[:3])
+        first = builder.bitcast(first, cgutils.voidptr_t)
+        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, _INT, _INT, _INT])
+        fetch = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        for byte in range(0, count.literal_value * array.dtype.bitwidth // 8, _CACHE_LINE_BYTES):
+            # To read, into the second level, as data.
+            builder.call(fetch, [builder.gep(first, [_INT(byte)]), _INT(0), _INT(2), _INT(1)])
+
+    return types.void(array, types.intp, types.intp, count), generate
 
 
 @_intrinsic
@@ -163,7 +194,7 @@ def _as_vector(context: Any, builder: Any, value: Any, kind: Any, lanes: Lanes) 
     number = context.cast(builder, value, kind, lanes.dtype)
     vector = context.get_value_type(lanes)(ir.Undefined)
     for lane in range(LANES):
-        vector = builder.insert_element(vector, number, ir.IntType(32)(lane))
+        vector = builder.insert_element(vector, number, _INT(lane))
     return vector
 
 

@@ -1,7 +1,6 @@
 """The wavelet signature of a picture: raw, or corrected for its illumination."""
 
 from dataclasses import dataclass
-from functools import cache
 from typing import Any, Literal
 
 import numpy as np
@@ -25,8 +24,7 @@ MOST_LEVELS = 16
 _LEAST_LIGHT_SHARE = 0.5
 _LEAST_LIGHT_COUNTS = 1e-3
 _ABOVE_ANY_LIGHT = 2.0**20
-# In float32, a band this much fainter than those computed with it may lose its fifth digit.
-_FAINT = 2e-3
+_CAMERA_TYPES = frozenset(map(np.dtype, (np.uint8, np.uint16)))
 
 
 class TransformError(UsageError, ValueError):
@@ -53,10 +51,6 @@ class Measurement:
     thumbnail: NDArray[np.float32]
     """The corrected picture without its two finest levels, at a quarter of its size."""
 
-    @property
-    def thumbnails(self) -> dict[int, NDArray[np.float32]]:
-        return {THUMBNAIL_LEVEL: self.thumbnail}
-
 
 def signature(image: ArrayLike, wavelet: str = "db4", levels: int = 5) -> Floats:
     """Give the standard deviation (ddof=1) of each band of a grey picture's wavelet transform.
@@ -67,17 +61,19 @@ def signature(image: ArrayLike, wavelet: str = "db4", levels: int = 5) -> Floats
     """
     picture = np.asarray(image)
     _check(picture, wavelet, levels)
-    if picture.dtype not in (np.uint8, np.uint16):
+    if picture.dtype not in _CAMERA_TYPES:
         is_short = np.can_cast(picture.dtype, np.float32)
         picture = picture.astype(np.float32 if is_short else np.float64, copy=False)
-    if picture.dtype != np.float64:
-        deviations, means, _ = _decompose(picture, wavelet, levels, _typical_value(picture))
-        if _float32_sufficed(deviations, means):
-            return deviations
+    offset = _typical_value(picture)
+    deviations, _, precise = _decompose(picture, wavelet, levels, offset)
+    if precise:
+        return deviations
     if not np.isfinite(picture).all():
         raise PictureError("the picture holds NaN or infinity")
+    if picture.min() == picture.max():
+        return np.zeros_like(deviations)
     picture = picture.astype(np.float64, copy=False)
-    deviations, _, _ = _decompose(picture, wavelet, levels, _typical_value(picture))
+    deviations, _, _ = _decompose(picture, wavelet, levels, offset, precision=np.float64)
     if not np.isfinite(deviations).all():
         raise PictureError("the picture's values are too large to square: scale them down")
     return deviations
@@ -97,25 +93,25 @@ def measure(
     leaves them in counts, as Reis and Bauer do.
     """
     _check(pixels, wavelet, levels)
-    if pixels.dtype not in (np.uint8, np.uint16):
+    if pixels.dtype not in _CAMERA_TYPES:
         raise PictureError(f"a frame's pixels must be uint8 or uint16, not {pixels.dtype}")
     pixels = read_only(pixels)
     fit, saturated, by_row, by_column = survey(pixels, float(black_level), int(full_scale))
-    mean = float(fit[0])
+    mean = fit[0]
     if correction == "divide":
         floor, unit = max(_LEAST_LIGHT_SHARE * mean, _LEAST_LIGHT_COUNTS), 1.0
     else:  # The kernel always divides, so have it divide by a constant that can be undone.
         floor = unit = _ABOVE_ANY_LIGHT
     flat_field = by_row, by_column, np.float32(floor)
-    deviations, _, thumbnail = _decompose(pixels, wavelet, levels, black_level, flat_field)
+    deviations, thumbnail, _ = _decompose(pixels, wavelet, levels, black_level, flat_field)
     if correction == "subtract":
         deviations, thumbnail = deviations * unit, thumbnail * unit
     return Measurement(
         deviations=deviations,
         mean=mean,
         saturated_share=saturated / pixels.size,
-        lamp=fit[1:] / max(mean, _LEAST_LIGHT_COUNTS),
-        fingerprint=hash((*fit.tolist(), *deviations.tolist())),
+        lamp=np.array(fit[1:]) / max(mean, _LEAST_LIGHT_COUNTS),
+        fingerprint=hash((*fit, *deviations.tolist())),
         thumbnail=thumbnail,
     )
 
@@ -163,42 +159,20 @@ def _decompose(
     levels: int,
     offset: float,
     flat_field: FlatField | None = None,
-) -> tuple[Floats, Floats, NDArray[Any]]:
+    precision: type[np.floating[Any]] = np.float32,
+) -> tuple[Floats, NDArray[Any], bool]:
     """Call the kernel with as few mixes of types as can be, since each is compiled apart."""
-    precision = np.float64 if picture.dtype == np.float64 else np.float32
     lifting = factor(wavelet, precision)
     width = picture.shape[1]
     if width < LANES:
         picture = np.pad(picture, ((0, 0), (0, LANES - width)))
-    return decompose(
-        lifting.steps,
-        lifting.scales,
-        read_only(picture),
-        width,
-        int(levels),
-        precision(offset),
-        flat_field,
-    )
+    # Floats are given the type of the kernel's own approximations, which are writable.
+    picture = read_only(picture) if picture.dtype.kind == "u" else np.require(picture, None, "CAW")
+    level = np.float64(offset) if picture.itemsize == 8 else np.float32(offset)
+    return decompose(lifting.steps, lifting.scales, picture, width, int(levels), level, flat_field)
 
 
 def _typical_value(picture: NDArray[Any]) -> float:
     """Find a level to take off first, or a bright picture of low contrast would lose its digits."""
     height, width = picture.shape
-    return float(sorted(picture.item(height * i // 4, width * i // 4) for i in (1, 2, 3))[1])
-
-
-def _float32_sufficed(deviations: Floats, means: Floats) -> bool:
-    """Tell whether every band stands clear of the rounding. Only very smooth pictures fail."""
-    squares = np.concatenate((deviations, means)) ** 2
-    return bool(np.isfinite(squares.sum()) and (_margins(len(deviations)) @ squares).min() >= 0)
-
-
-@cache
-def _margins(n_bands: int) -> Floats:
-    """Weigh all variances and squared means into each band's variance less its rounding."""
-    level = np.minimum(np.arange(n_bands) // 3 + 1, n_bands // 3)
-    # A band is rounded along with all that is coarser, which is a quarter the size per level.
-    rounding = _FAINT**2 * 4.0 ** np.minimum(level[:, None] - level, 0)
-    # A detail's variance is the difference of two sums, which cancel if its mean is large.
-    cancelling = np.diag(np.arange(n_bands) < n_bands - 1) / 10
-    return np.hstack((np.eye(n_bands) - rounding, -cancelling - rounding))
+    return float(sorted([picture.item(height * i // 4, width * i // 4) for i in (1, 2, 3)])[1])

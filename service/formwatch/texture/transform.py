@@ -18,30 +18,22 @@ from numba.cpython.unsafe.tuple import tuple_setitem as with_item
 from numpy.typing import NDArray
 
 from formwatch.jit import inlined, kernel, subroutine
-from formwatch.texture.lanes import (
-    LANES,
-    at_least,
-    get,
-    get_tile,
-    keep_rolled,
-    load,
-    put,
-    spread,
-    store,
-    transpose,
-)
+from formwatch.texture import lanes
+from formwatch.texture.lanes import LANES, get, put
 
 Array = NDArray[Any]
 Steps = tuple[Any, ...]
 Shape = tuple[int, int]
-# What to subtract and then divide by: see `illumination.py`.
 FlatField = tuple[Array, Array, Any]
+"""The light by row and by column, as `illumination.survey` gives it, and the least divisor."""
 
 THUMBNAIL_LEVEL = 2
 
 _PAIRS = LANES // 2
-_EIGHT = (0,) * LANES
-_RUN = 512  # coefficients that may be summed in float32 before rounding shows
+_TILE, _HALVED_TILE = LANES**2, _PAIRS**2
+_RUN = 512  # coefficients that may be summed in float32 before its rounding shows
+_FAINT = 2e-3  # of the bands computed with it: below this, a band may lose its fifth digit
+_UNDERFLOW = 1e-30
 
 
 @kernel
@@ -53,48 +45,67 @@ def decompose(
     levels: int,
     offset: Any,
     flat_field: FlatField | None,
-) -> tuple[Array, Array, Array]:
-    """Give each band's standard deviation and mean, and the approximation at `THUMBNAIL_LEVEL`.
+) -> tuple[Array, Array, bool]:
+    """Give the signature, the approximation at `THUMBNAIL_LEVEL`, and whether float32 is enough.
 
     `picture` has at least eight columns, of which `width` count. `offset` comes off each pixel.
     """
     low, high = scales
     # Approximations are stored in the picture's own units; PyWavelets' double at each level.
     shrink = low * low / 2
-    sums = np.zeros((3 * levels + 1, 2))
-    deviations, means = np.empty(len(sums)), np.empty(len(sums))
+    moments = np.zeros((3 * levels + 1, 2))  # each band's sum and squares; then mean and variance
 
     shape = len(picture), width
-    coarse = _analyse(steps, shrink, picture, shape, offset, flat_field, sums)
-    thumbnail = coarse
+    thumbnail = coarse = _analyse(steps, shrink, picture, shape, offset, flat_field, moments)
     for level in range(1, levels + 1):
         shape = (shape[0] + 1) // 2, (shape[1] + 1) // 2
         for band in range(3 * level - 3, 3 * level):
-            scale = 2.0 ** (level - 1) * high * (high if band % 3 == 2 else low)
-            deviations[band], means[band] = _describe(sums, band, shape, scale)
+            scale = (1 << level) / 2 * high * (high if band % 3 == 2 else low)
+            _finish(moments, band, shape, scale)
         if level <= THUMBNAIL_LEVEL:
             thumbnail = coarse[: shape[0], : shape[1]]
         if level < levels:
-            coarse = _analyse(
-                steps, shrink, coarse, shape, offset - offset, None, sums[3 * level :]
-            )
+            zero = type(steps[0])(0)
+            coarse = _analyse(steps, shrink, coarse, shape, zero, None, moments[3 * level :])
 
+    first, total, squares = np.float64(coarse[0, 0]), 0.0, 0.0
     for y in range(shape[0]):
         for x in range(shape[1]):
-            value = np.float64(coarse[y, x]) - coarse[0, 0]
-            sums[-1, 0] += value
-            sums[-1, 1] += value * value
-    deviations[-1], means[-1] = _describe(sums, len(sums) - 1, shape, 2.0**levels)
-    means[-1] += 2.0**levels * coarse[0, 0]
-    return deviations, means, thumbnail
+            value = coarse[y, x] - first
+            total, squares = total + value, squares + value * value
+    moments[-1, 0], moments[-1, 1] = total, squares
+    _finish(moments, len(moments) - 1, shape, 1.0 * (1 << levels))
+    moments[-1, 0] += first * (1 << levels)
+
+    deviations = np.empty(len(moments))
+    for band in range(len(moments)):
+        deviations[band] = np.sqrt(moments[band, 1])
+    return deviations, thumbnail, _clear_of_rounding(moments)
 
 
 @inlined
-def _describe(sums: Array, band: int, shape: Shape, scale: float) -> tuple[float, float]:
+def _finish(moments: Array, band: int, shape: Shape, scale: float) -> None:
     count = shape[0] * shape[1]
-    mean = sums[band, 0] / count
-    variance = (sums[band, 1] - count * mean * mean) / (count - 1)
-    return abs(scale) * np.sqrt(abs(variance)), scale * mean
+    mean = moments[band, 0] / count
+    variance = abs(moments[band, 1] - count * mean * mean) / (count - 1)
+    moments[band, 0], moments[band, 1] = scale * mean, scale * scale * variance
+
+
+@subroutine
+def _clear_of_rounding(moments: Array) -> bool:
+    """Tell whether every band stands clear of float32's rounding, as all do in a photograph."""
+    last = len(moments) - 1
+    for band in range(last + 1):
+        # A band is rounded along with everything coarser, whose variance quarters per level.
+        company = 0.0
+        for other in range(last + 1):
+            coarser_by = max(min(other, last - 1) // 3 - band // 3, 0)
+            company += (moments[other, 0] ** 2 + moments[other, 1]) / (1 << 2 * coarser_by)
+        # A detail's variance is the difference of two sums, which cancel if its mean is large.
+        cancelled = moments[band, 0] ** 2 / 10 if band < last else 0.0
+        if not _FAINT**2 * company + cancelled + _UNDERFLOW < moments[band, 1] < np.inf:
+            return False
+    return True
 
 
 @subroutine
@@ -114,24 +125,41 @@ def _analyse(
     coarse = np.empty((_round_up(half_height, _PAIRS), _round_up(half_width, LANES)), real)
     columns = np.zeros((width + 2 * delays + LANES, LANES), real)
     carried = np.zeros((_round_up(width, LANES) // LANES * delays, LANES), real)
-    totals = np.empty((4, LANES), real)
+    totals = np.zeros((4, LANES), real)
 
     # The strips above the first only fill the delays, with rows from the bottom of the picture.
     for top in range(-_round_up(delays, _PAIRS), half_height, _PAIRS):
-        rows = _EIGHT
-        for i in range(LANES):
-            rows = with_item(rows, i, _wrap(2 * top + delays + i, height))
-        _lift_down(steps, picture, rows, width, offset, flat_field, carried, columns)
+        rows = _eight_rows(2 * top + delays, height)
+        for block in range(_round_up(width, LANES) // LANES):
+            # Ask memory early for this block's share of the next strip, and of the output.
+            lanes.prefetch(picture, rows[-1] + 1, _TILE * block, _TILE)
+            lanes.prefetch(coarse, top, _HALVED_TILE * block, _HALVED_TILE)
+            x = min(LANES * block, picture.shape[1] - LANES)  # The last may overlap its neighbour.
+            tile = (  # LLVM would not unroll a loop here.
+                _read(picture, rows[0], x, offset, flat_field),
+                _read(picture, rows[1], x, offset, flat_field),
+                _read(picture, rows[2], x, offset, flat_field),
+                _read(picture, rows[3], x, offset, flat_field),
+                _read(picture, rows[4], x, offset, flat_field),
+                _read(picture, rows[5], x, offset, flat_field),
+                _read(picture, rows[6], x, offset, flat_field),
+                _read(picture, rows[7], x, offset, flat_field),
+            )
+            put(columns, delays + x, lanes.transpose(_lift_down(steps, tile, carried, block)))
         if top >= 0:
             _lift_along(steps, columns, width, min(_PAIRS, half_height - top), totals, sums)
-            _store_approximation(columns, shrink, coarse, top)
+            for x in range(0, half_width, LANES):
+                upright = lanes.transpose(lanes.get_tile(columns, x))
+                for row in range(_PAIRS):
+                    lanes.store(coarse, top + row, x, upright[row] * shrink)
     return coarse
 
 
 @inlined
 def _lift(steps: Steps, older: Any, newer: Any, held: Any) -> tuple[Any, Any, Any]:
     """Take the next pair of samples through the steps of `lifting.py`. `held` is the delays'."""
-    low, high = older + newer * steps[0], newer
+    high = lanes.convert(newer, steps[0])
+    low = lanes.convert(older, steps[0]) + high * steps[0]
     for k in range(len(steps) // 2 - 1):
         delayed = held[k]
         held = with_item(held, k, high + low * steps[2 * k + 1])
@@ -140,73 +168,40 @@ def _lift(steps: Steps, older: Any, newer: Any, held: Any) -> tuple[Any, Any, An
 
 
 @inlined
-def _lift_down(
-    steps: Steps,
-    picture: Array,
-    rows: tuple[int, ...],
-    width: int,
-    offset: Any,
-    flat_field: FlatField | None,
-    carried: Array,
-    columns: Array,
-) -> None:
-    """Lift a strip into `columns`, after a margin. `carried` keeps the delays between strips."""
-    delays = len(steps) // 2 - 1
-    held = spread(steps)
-    for block in range(_round_up(width, LANES) // LANES):
-        x = min(LANES * block, picture.shape[1] - LANES)  # The last may overlap its neighbour.
-        for k in range(delays):
-            held = with_item(held, k, get(carried, block * delays + k))
-        r0, r1, r2, r3, r4, r5, r6, r7 = (
-            _read(picture, rows[0], x, offset, flat_field),
-            _read(picture, rows[1], x, offset, flat_field),
-            _read(picture, rows[2], x, offset, flat_field),
-            _read(picture, rows[3], x, offset, flat_field),
-            _read(picture, rows[4], x, offset, flat_field),
-            _read(picture, rows[5], x, offset, flat_field),
-            _read(picture, rows[6], x, offset, flat_field),
-            _read(picture, rows[7], x, offset, flat_field),
-        )
-        low0, high0, held = _lift(steps, r0, r1, held)
-        low1, high1, held = _lift(steps, r2, r3, held)
-        low2, high2, held = _lift(steps, r4, r5, held)
-        low3, high3, held = _lift(steps, r6, r7, held)
-        tile = low0, low1, low2, low3, high0, high1, high2, high3
-        for k in range(delays):
-            put(carried, block * delays + k, held[k])
-        put(columns, delays + x, transpose(tile))
-
-
-@inlined
-def _read(picture: Array, y: int, x: int, offset: Any, flat_field: FlatField | None) -> Any:
-    pixels = load(picture, y, x) - offset
-    if flat_field is None:
-        return pixels
-    by_row, by_column, floor = flat_field
-    light = load(by_column, 0, x) * by_row[y, 1] + load(by_column, 1, x) + by_row[y, 0]
-    return (pixels - light) / at_least(light, floor)
+def _lift_down(steps: Steps, tile: Any, carried: Array, block: int) -> Any:
+    """Lift a tile down its columns. `carried` keeps each block's delays for the next strip."""
+    delays, held = len(steps) // 2 - 1, lanes.spread(steps)
+    for k in range(delays):
+        held = with_item(held, k, get(carried, block * delays + k))
+    low0, high0, held = _lift(steps, tile[0], tile[1], held)
+    low1, high1, held = _lift(steps, tile[2], tile[3], held)
+    low2, high2, held = _lift(steps, tile[4], tile[5], held)
+    low3, high3, held = _lift(steps, tile[6], tile[7], held)
+    for k in range(delays):
+        put(carried, block * delays + k, held[k])
+    return low0, low1, low2, low3, high0, high1, high2, high3
 
 
 @subroutine
 def _lift_along(
     steps: Steps, columns: Array, width: int, n_rows: int, totals: Array, sums: Array
 ) -> None:
-    """Lift the strip along its rows, leaving `low` in the first columns and adding to `sums`."""
+    """Lift a strip along its rows, leaving `low` in the first columns and adding to `sums`."""
     delays, half_width = len(steps) // 2 - 1, (width + 1) // 2
-    for i in range(-delays, 0):
-        put(columns, delays + i, get(columns, delays + _wrap(i, width)))
-    for i in range(width, 2 * half_width + delays):
-        put(columns, delays + i, get(columns, delays + _wrap(i, width)))
+    for x in range(-delays, 0):
+        put(columns, delays + x, get(columns, delays + _wrap(x, width)))
+    for x in range(width, 2 * half_width + delays):
+        put(columns, delays + x, get(columns, delays + _wrap(x, width)))
 
-    held = spread(steps)
-    for i in range(delays):
-        _, _, held = _lift(steps, get(columns, 2 * i), get(columns, 2 * i + 1), held)
+    held = lanes.spread(steps)
+    for pair in range(delays):
+        _, _, held = _lift(steps, get(columns, 2 * pair), get(columns, 2 * pair + 1), held)
     for start in range(0, half_width, _RUN):
-        lows = highs = low_squares = high_squares = spread(steps)[0] * 0
+        lows = highs = low_squares = high_squares = lanes.spread(steps)[0] * 0
         for x in range(start, min(start + _RUN, half_width)):
-            keep_rolled()  # Unrolled, the sums no longer fit in registers.
-            i = 2 * (delays + x)
-            low, high, held = _lift(steps, get(columns, i), get(columns, i + 1), held)
+            lanes.keep_rolled()  # Unrolled, the sums no longer fit in registers.
+            older = 2 * (delays + x)
+            low, high, held = _lift(steps, get(columns, older), get(columns, older + 1), held)
             put(columns, x, low)
             lows, low_squares = lows + low, low_squares + low * low
             highs, high_squares = highs + high, high_squares + high * high
@@ -218,12 +213,22 @@ def _lift_along(
                 sums[2, power] += totals[2 + power, _PAIRS + row]
 
 
+@inlined
+def _read(picture: Array, y: int, x: int, offset: Any, flat_field: FlatField | None) -> Any:
+    pixels = lanes.load(picture, y, x) - offset
+    if flat_field is None:
+        return pixels
+    by_row, by_column, floor = flat_field
+    light = lanes.load(by_column, 0, x) * by_row[y, 1] + lanes.load(by_column, 1, x) + by_row[y, 0]
+    return (pixels - light) / lanes.at_least(light, floor)
+
+
 @subroutine
-def _store_approximation(columns: Array, shrink: float, coarse: Array, top: int) -> None:
-    for x in range(0, coarse.shape[1], LANES):
-        tile = transpose(get_tile(columns, x))
-        for row in range(_PAIRS):
-            store(coarse, top + row, x, tile[row] * shrink)
+def _eight_rows(first: int, height: int) -> tuple[int, ...]:
+    rows = first, first, first, first, first, first, first, first
+    for i in range(LANES):
+        rows = with_item(rows, i, _wrap(first + i, height))
+    return rows
 
 
 @inlined
