@@ -81,8 +81,9 @@ def main():
             during = line.run(7, fault=fault, severity=size)
             if any(each.alarm for each in during + line.run(5)):
                 alarmed.append((fault, size))
-            if reported(during[-1]) != {expected} - {None}:
-                misreported.append((fault, size, reported(during[-1])))
+            names = reported(during[-1])
+            if expected not in (names or {None}):
+                misreported.append((fault, size, names))
             if (
                 see_through
                 and not line.run(3, formation="poor", fault=fault, severity=size)[-1].alarm

@@ -172,6 +172,20 @@ def test_a_short_loop_is_neither_frozen_nor_fouling(length):
     assert not any(each.sensor or each.invalid or each.alarm for each in seen)
 
 
+def test_lost_light_and_contrast_is_fouling_and_not_better_paper():
+    frames = list(independent_frames(20, **SMALL))
+    veiled = [Frame((0.4 * frame.pixels + 35).astype(np.uint8), 255) for frame in frames]
+    last = assessments(replay(watching(learnt_from(frames)), veiled, 4))[-1]
+    assert reported(last) >= {"lamp", "fouling"}
+    assert (last.alarm, last.better) == (False, False)
+
+
+def test_a_sensor_fault_outlives_a_change_of_model(line):
+    line.run(3, fault="strobe")
+    line.watch.use(None)
+    assert reported(line.run(0.5, fault="strobe")[0]) == {"strobe"}
+
+
 def test_one_repeated_frame_is_frozen():
     seen = replay(watching(None), list(independent_frames(1, **SMALL)), 3)
     assert [each.invalid for each in seen] == [None] + ["frozen"] * 179

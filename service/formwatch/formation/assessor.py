@@ -8,10 +8,11 @@ import numpy as np
 
 from formwatch.formation.assessment import Assessment, Band
 from formwatch.formation.diagnosis import contributions, describe, describe_better, is_better
+from formwatch.formation.lasting import Lasting
 from formwatch.formation.model import FormationModel, indices_of
 from formwatch.formation.recipe import Recipe
 from formwatch.formation.sample import columns_of
-from formwatch.formation.sensor import Lasting, SensorHealth, SensorState
+from formwatch.formation.sensor import SensorHealth, SensorState
 from formwatch.formation.settings import ChartSettings
 from formwatch.formation.static import StaticPattern
 from formwatch.formation.verdict import FormationChart
@@ -22,8 +23,6 @@ from formwatch.mspc.pca import Floats
 _ODD_FRAME_DEVIATIONS = 5.0
 _ODD_FRAME_CHANGE = 0.05
 _LONGEST_BLINK_S = 2.0
-# These lower the bands, so they can hide bad formation or pass for good.
-_HIDING = ("focus", "saturation")
 
 
 class Assessor:
@@ -33,12 +32,13 @@ class Assessor:
         self,
         recipe: Recipe,
         model: FormationModel | None,
+        health: SensorHealth,
         settings: ChartSettings,
         memory: Sequence[float] | None = None,
     ) -> None:
         self._recipe, self._model = recipe, model
         self._columns = columns_of(recipe)
-        self._health = SensorHealth(recipe, model)
+        self._health = health
         self._chart = model and FormationChart(model, settings, memory)
         self._smoothed: Floats | None = None
         self._blind_s = 0.0
@@ -90,8 +90,7 @@ class Assessor:
         self._smoothed += (bands - self._smoothed) * (duration_s / (duration_s + FAST_S))
         fields = self._indices(self._smoothed)
         if self._model and self._chart:
-            doubtful = any(f.kind in _HIDING for f in sensor.suspected)
-            described = np.array([(n_rows, duration_s, sensor.disturbed, doubtful)], WINDOW)
+            described = np.array([(n_rows, duration_s, sensor.disturbed, sensor.hiding)], WINDOW)
             result = self._chart.judge(bands[None], described)[0]
             paper = self._smoothed[self._columns.formation]
             fields |= self._verdict(self._model, self._chart, result, paper, sensor, duration_s)
@@ -137,9 +136,8 @@ class Assessor:
         if verdict == UNKNOWN or (not verdict and any(f.quality == "bad" for f in faults)):
             return {}
         changes = paper - model.noise.mean
-        trusted = not any(f.kind in (*_HIDING, "lamp") for f in faults)
-        better = self._better.update(is_better(changes / chart.normal_range), duration_s)
-        better = better and trusted and not verdict and changes.min() < 0
+        looks_better = not sensor.hiding and is_better(changes / chart.normal_range)
+        better = self._better.update(looks_better, duration_s) and looks_better and not verdict
         pca, classifier = chart.pca, model.classifier
         if better:
             self._diagnosis = describe_better(self._recipe, changes)
@@ -154,7 +152,7 @@ class Assessor:
             "q": q,
             "q_limit": pca.q_limit * limit_share,
             "alarm": bool(verdict),
-            "better": bool(better),
+            "better": better,
             "diagnosis": self._diagnosis,
             "formation_class": classifier.name(paper) if classifier else None,
             "contributions": contributions(self._recipe, changes, *parts),

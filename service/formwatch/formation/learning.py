@@ -51,17 +51,17 @@ def learn_model(
         raise ModelError("the reference's samples were not all measured in the same way")
     if not (np.isfinite(rows).all() and np.isfinite(times).all()):
         raise ModelError("the reference's samples are damaged")
-    _distinct(rows[:, columns.features])
 
-    smallest = max(
-        _LEAST_DRIFT, _WANDER_DEVIATIONS * (settings or ChartSettings()).wander_percent / 100
-    )
-    refuse_two_states(rows[:, columns.formation], smallest)
-    outliers = find_outliers(rows[:, columns.bands])
-    refuse_drift(rows[~outliers, columns.formation], smallest)
+    wander = (settings or ChartSettings()).wander_percent / 100
+    smallest = max(_LEAST_DRIFT, _WANDER_DEVIATIONS * wander)
+    first, repeats = _first_showings(rows[:, columns.bands])
+    refuse_two_states(rows[first, columns.formation], smallest)
+    odd = find_outliers(rows[first, columns.bands])
+    refuse_drift(rows[first[~odd], columns.formation], smallest)
 
+    outliers = odd[repeats]
     kept = _thinned(np.flatnonzero(~outliers), MOST_SAMPLES)
-    features = _distinct(rows[kept, columns.features])
+    features = rows[_thinned(first[~odd], MOST_SAMPLES), columns.features]
     return FormationModel(
         recipe,
         grade,
@@ -88,15 +88,18 @@ def fit_features(
         raise ModelError(f"cannot learn from this reference: {error}") from error
 
 
-def _distinct(features: Floats) -> Floats:
-    """Drop repeats, which would pass for new frames when the limits are set out of sample."""
-    first = np.unique(features, axis=0, return_index=True)[1]
+def _first_showings(bands: Floats) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+    """Give the rows where a frame first shows, and for every row which of those it repeats.
+
+    The repeats of a replayed loop would pass for more evidence than there is.
+    """
+    _, first, repeats = np.unique(bands, axis=0, return_index=True, return_inverse=True)
     if len(first) < FEWEST_ROWS:
         raise ModelError(
             f"the reference's frames are identical: it needs at least {FEWEST_ROWS} different "
             f"ones, and has {len(first)}"
         )
-    return features[np.sort(first)]
+    return np.sort(first), first.argsort().argsort()[repeats]
 
 
 def _thinned(places: NDArray[np.intp], most: int) -> NDArray[np.intp]:

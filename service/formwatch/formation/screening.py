@@ -22,7 +22,7 @@ def find_outliers(bands: Floats) -> NDArray[np.bool_]:
     distances = np.abs(bands - np.median(bands, axis=0))
     spread = np.maximum(_MAD_TO_DEVIATION * np.median(distances, axis=0), _LEAST_SPREAD)
     # The spread of a few rows is itself uncertain.
-    limit = _OUTLYING_DEVIATIONS * (1 + 6 / len(bands))
+    limit = _OUTLYING_DEVIATIONS * (1 + 6 / len(bands) + (8 / len(bands)) ** 4)
     outliers: NDArray[np.bool_] = np.asarray((distances > limit * spread).any(axis=1))
     if outliers.mean() > _MOST_OUTLIERS:
         raise ModelError(

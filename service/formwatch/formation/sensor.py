@@ -9,16 +9,15 @@ import numpy as np
 
 from formwatch.formation.assessment import FaultKind, Invalid, SensorFault
 from formwatch.formation.diagnosis import is_blurred
+from formwatch.formation.lasting import Lasting, LastingFaults
 from formwatch.formation.model import FormationModel
 from formwatch.formation.recipe import Recipe
 from formwatch.formation.sample import columns_of
 from formwatch.mspc.pca import Floats
 
-_LASTING_S = 2.0
 _FRAME_MEMORY_S = 10.0
 _RECENT_S = 10.0
-_SOME_FRAMES = 0.005
-_FEWEST_LOST_FRAMES = 2.5
+_FEWEST_LOSSES = 3.5  # windows with a lost frame, within that memory
 
 _DIM = 0.06  # of full scale
 _CLIPPED = 0.03  # of the pixels
@@ -28,9 +27,12 @@ _LAMP_CHANGE = 0.15
 _LAMP_FAILING = -0.75
 _PROFILE_CHANGE = 0.06
 _BADLY_BLURRED = -0.8
+_LOST_CONTRAST = -0.1
 _WIRE_CHANGE = 0.09
 _SUDDEN_CHANGE = 0.12
 
+# Dirt on a spinning window does not stay put.
+_VEILED = SensorFault("fouling", "light and contrast are both lost: clean the window", "uncertain")
 _LOST_FRAMES: dict[Invalid, tuple[FaultKind, str]] = {
     "dark": ("strobe", "{} dark: check the strobe, its trigger and the lamp"),
     "saturated": ("saturation", "{} saturated: close the iris or shorten the pulse"),
@@ -46,39 +48,25 @@ class SensorState:
     """Those that have lasted."""
     suspected: tuple[SensorFault, ...]
     """Those that this window shows."""
+    hiding: bool
+    """Whether one of those lowers the bands, so that bad paper could pass for good."""
     disturbed: bool
     """Whether the light or the finest bands have just changed."""
     wire_changed: bool
     """Whether the wire-mark bands have lastingly left the reference, for no fault of the sensor."""
 
 
-class Lasting:
-    """A condition that counts once it has mostly held for a while, and until it has mostly not."""
-
-    def __init__(self) -> None:
-        self._held_s = 0.0
-        self._counts = False
-
-    def update(self, holds: bool, duration_s: float) -> bool:
-        self._held_s = min(
-            max(self._held_s + (duration_s if holds else -duration_s), 0), _LASTING_S
-        )
-        self._counts = self._held_s > 0 if self._counts else self._held_s >= _LASTING_S
-        return self._counts
-
-
 class SensorHealth:
     """Follows one camera, against a model's reference if there is one."""
 
-    def __init__(self, recipe: Recipe, model: FormationModel | None) -> None:
+    def __init__(self, recipe: Recipe, model: FormationModel | None, faults: LastingFaults) -> None:
         self._columns = columns_of(recipe)
         self._typical = None if model is None else model.typical
         # What varies widely within the reference must move further to be a fault.
         self._spread = np.zeros(self._columns.width) if model is None else model.samples.std(axis=0)
-        self._frames = 0.0
         self._lost = dict.fromkeys(_LOST_FRAMES, 0.0)
         self._recent: Floats | None = None
-        self._seen: dict[FaultKind, tuple[SensorFault, Lasting]] = {}
+        self._faults = faults
         self._wire = Lasting()
 
     def update(
@@ -90,22 +78,16 @@ class SensorHealth:
         duration_s: float,
     ) -> SensorState:
         """Take a window's mean sample, if any frame was valid, and its count of invalid frames."""
-        found = list(self._lost_frames(n_frames, invalid, duration_s))
+        seen = list(self._lost_frames(n_frames, invalid, duration_s))
         if mean is not None:
-            found += self._picture_faults(mean, fouled_share)
-        suspected = {fault.kind: fault for fault in reversed(found)}
-        for kind, fault in suspected.items():
-            self._seen[kind] = fault, self._seen[kind][1] if kind in self._seen else Lasting()
-        faults = tuple(
-            fault
-            for kind, (fault, lasting) in self._seen.items()
-            if lasting.update(kind in suspected, duration_s)
-        )
+            seen += self._picture_faults(mean, fouled_share)
+        kinds = {fault.kind for fault in seen}
         wire_moved = mean is not None and self._wire_moved(mean)
-        explained = not suspected.keys().isdisjoint(("lamp", "focus", "saturation", "fouling"))
+        explained = not kinds.isdisjoint(("lamp", "focus", "saturation", "fouling"))
         return SensorState(
-            faults,
-            tuple(suspected.values()),
+            self._faults.update(seen, duration_s),
+            tuple(seen),
+            hiding=_VEILED in seen or not kinds.isdisjoint(("focus", "saturation")),
             disturbed=mean is not None and self._disturbed(mean, duration_s),
             wire_changed=self._wire.update(wire_moved and not explained, duration_s),
         )
@@ -114,14 +96,13 @@ class SensorHealth:
         self, n_frames: int, invalid: Counter[Invalid], duration_s: float
     ) -> Iterator[SensorFault]:
         kept = math.exp(-duration_s / _FRAME_MEMORY_S)
-        self._frames = kept * self._frames + n_frames
         for reason, (kind, message) in _LOST_FRAMES.items():
-            # An outage is a fault while it lasts, and no reason to distrust what follows it.
             lost = self._lost[reason] = kept * self._lost[reason] + min(invalid[reason], 1)
             if 2 * invalid[reason] > n_frames:
                 yield SensorFault(kind, message.format("the frames are"), "bad")
-                self._lost[reason] = min(lost, 1) if n_frames == invalid[reason] > 1 else lost
-            elif lost > max(_FEWEST_LOST_FRAMES, _SOME_FRAMES * self._frames):
+                if invalid[reason] == n_frames > 1:  # An outage says nothing of what follows it.
+                    self._lost[reason] = 0.0
+            elif lost > _FEWEST_LOSSES:
                 yield SensorFault(kind, message.format("some frames are"), "uncertain")
 
     def _picture_faults(self, mean: Floats, fouled_share: float) -> Iterator[SensorFault]:
@@ -130,8 +111,8 @@ class SensorHealth:
         usual_clipped = 0 if self._typical is None else self._typical[columns.saturated]
         if clipped > _CLIPPED + usual_clipped + self._spread[columns.saturated]:
             message = f"{clipped:.0%} of the pixels are saturated: close the iris"
-            quality = "bad" if clipped > _BADLY_CLIPPED else "uncertain"
-            yield SensorFault("saturation", message, quality)
+            badly = clipped > _BADLY_CLIPPED
+            yield SensorFault("saturation", message, "bad" if badly else "uncertain")
         if fouled_share:
             message = f"{fouled_share:.0%} of the texture stays put: clean the window"
             yield SensorFault("fouling", message, "bad" if fouled_share > 0.97 else "uncertain")
@@ -150,6 +131,9 @@ class SensorHealth:
                 "check the lamp and the window"
             )
             yield SensorFault("lamp", message, "bad" if light < _LAMP_FAILING else "uncertain")
+            # Less light alone raises the finest bands, by its shot noise.
+            if light < 0 and (change + spread)[columns.wire][:2].max() < _LOST_CONTRAST:
+                yield _VEILED
         if (np.abs(change[columns.lamp]) > _PROFILE_CHANGE + spread[columns.lamp]).any():
             message = "the light falls differently from the reference: check the lamp's aim"
             yield SensorFault("profile", message, "uncertain")
@@ -164,7 +148,8 @@ class SensorHealth:
         if self._typical is None:
             return False
         wire = self._columns.wire
-        return bool((np.abs(mean - self._typical)[wire] > _WIRE_CHANGE + self._spread[wire]).any())
+        enough = _WIRE_CHANGE / 2 if self._wire.counts else _WIRE_CHANGE
+        return bool((np.abs(mean - self._typical)[wire] > enough + self._spread[wire]).any())
 
     def _disturbed(self, mean: Floats, duration_s: float) -> bool:
         columns = self._columns

@@ -6,7 +6,7 @@ is not mistaken for a smudge.
 """
 
 import math
-from collections.abc import Sequence
+from collections import deque
 from dataclasses import dataclass
 
 import numpy as np
@@ -20,6 +20,7 @@ from formwatch.texture.signature import Measurement, difference_deviations
 Pair = tuple[Measurement, Measurement]
 
 _MOST_STATIC = 0.999
+_MOST_PAIRS = 20
 _AVERAGE_S = 3.0
 _KEEP_CORRECTING_S = 5.0
 _SURE = 5.0  # standard deviations
@@ -76,11 +77,15 @@ class StaticPattern:
         self._age_s = 0.0
         self._correcting_s = 0.0
 
-    def update(self, pairs: Sequence[Pair], duration_s: float) -> Finding:
+    def new_pairs(self) -> deque[Pair]:
+        """Give a holder for no more pairs than `update` will use, since they hold thumbnails."""
+        return deque(maxlen=_MOST_PAIRS if self._correcting_s > 0 else 1)
+
+    def update(self, pairs: deque[Pair], duration_s: float) -> Finding:
         """Take a window's pairs of neighbouring frames."""
         if not pairs:
             return Finding()
-        chosen = pairs[::-2] if self._correcting_s > 0 else pairs[-1:]
+        chosen = list(pairs)[::-2]
         shares = np.array([static_shares(pair, self._recipe) for pair in chosen])
         latest = shares.sum(axis=0) / len(chosen)
         self._age_s += duration_s

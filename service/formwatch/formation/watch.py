@@ -7,9 +7,11 @@ from numpy.typing import DTypeLike
 
 from formwatch.formation.assessment import Assessment, Invalid, Observation
 from formwatch.formation.assessor import Assessor
+from formwatch.formation.lasting import LastingFaults
 from formwatch.formation.model import FormationModel
 from formwatch.formation.recipe import DEFAULT_WAVELET, Optics, Recipe, recipe_for
 from formwatch.formation.sample import Sampler
+from formwatch.formation.sensor import SensorHealth
 from formwatch.formation.settings import ChartSettings
 from formwatch.formation.validity import why_invalid
 from formwatch.formation.window import WINDOW_S, Window
@@ -35,6 +37,7 @@ class FormationWatch:
     def __init__(self, optics: Optics, settings: ChartSettings) -> None:
         self._optics, self._settings = optics, settings
         self._fingerprint: int | None = None
+        self._faults = LastingFaults()
         self.use(None)
 
     def use(self, model: FormationModel | None, memory: Sequence[float] | None = None) -> None:
@@ -56,7 +59,7 @@ class FormationWatch:
         time_s, window, sampler = frame.time_s, self._window, self._sampler
         if window is not None and not 0 <= time_s - window.start_s <= _GAP_S:
             self.restart()
-        window = self._window = self._window or Window(time_s)
+        window = self._window = self._window or Window(time_s, self._assessor.static.new_pairs())
 
         measured = sampler.measure(frame)
         invalid: Invalid | None = why_invalid(measured, frame.full_scale, self._suitable)
@@ -85,8 +88,8 @@ class FormationWatch:
         )
 
     def _close(self, window: Window, time_s: float) -> Assessment:
-        self._window = Window(time_s)
         assessment = self._assessor.assess(window, min(time_s - window.start_s, _LONGEST_WINDOW_S))
+        self._window = Window(time_s, self._assessor.static.new_pairs())
         self._memory = assessment.memory if self._suitable else self._memory
         return replace(assessment, mismatch=self._mismatch) if self._mismatch else assessment
 
@@ -102,6 +105,7 @@ class FormationWatch:
         self._mismatch = model and model.recipe.mismatch(recipe)
         self._suitable = None if self._mismatch else model
         self._sampler = Sampler(recipe)
-        self._assessor = Assessor(recipe, self._suitable, self._settings, self._memory)
+        health = SensorHealth(recipe, self._suitable, self._faults)
+        self._assessor = Assessor(recipe, self._suitable, health, self._settings, self._memory)
         self._kind = frame.pixels.shape, frame.full_scale, frame.lossy
         self.restart()

@@ -1,13 +1,13 @@
-"""The frames of a quarter of a second, which are assessed together."""
+"""The frames of a third of a second, which are assessed together."""
 
-from collections import Counter
+from collections import Counter, deque
 from dataclasses import dataclass, field
 
 from formwatch.formation.assessment import Invalid
 from formwatch.formation.static import Pair
 from formwatch.mspc.pca import Floats
 
-WINDOW_S = 0.25
+WINDOW_S = 1 / 3
 
 
 @dataclass(slots=True)
@@ -15,9 +15,9 @@ class Window:
     """At a low frame rate, a window is a single frame."""
 
     start_s: float
+    pairs: deque[Pair]
+    """The last few valid frames, each with the valid one before it."""
     samples: list[Floats] = field(default_factory=list)
-    pairs: list[Pair] = field(default_factory=list)
-    """Valid frames, each with the valid one before it."""
     invalid: Counter[Invalid] = field(default_factory=Counter)
     brightness_sum: float = 0.0
 
