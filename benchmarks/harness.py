@@ -7,7 +7,7 @@ import subprocess
 import sys
 import time
 from collections import Counter
-from datetime import datetime
+from datetime import UTC, datetime
 from pathlib import Path
 
 import httpx
@@ -92,6 +92,9 @@ class Service:
         return response.json()
 
     def get(self, path, **parameters):
+        """`start` and `end` may be Unix times."""
+        for name in parameters.keys() & {"start", "end"}:
+            parameters[name] = datetime.fromtimestamp(parameters[name], UTC).isoformat()
         return self.ask("GET", path, params=parameters)
 
     def simulate(self, camera="wire", **conditions):

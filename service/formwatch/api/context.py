@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from typing import Annotated, Any
 
 from fastapi import Depends, Path, Request
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field
+from pydantic import BeforeValidator, BaseModel, ConfigDict, Field
 
 from formwatch.errors import UsageError
 from formwatch.monitor.monitor import Monitor
@@ -40,13 +40,18 @@ class Body(BaseModel):
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
 
 
-def _in_utc(moment: datetime) -> datetime:
+def _in_utc(text: object) -> datetime:
+    # Pydantic's own parser would take 20270102 for a Unix time in 1970.
+    try:
+        moment = datetime.fromisoformat(text if isinstance(text, str) else "")
+    except ValueError:
+        raise ValueError("write a time like 2027-01-31T06:00:00Z; in a URL, + is %2B") from None
     if not 1970 <= moment.year < 2200:
         raise ValueError("the year must be from 1970 to 2199")
     return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
 
 
-Time = Annotated[datetime, AfterValidator(_in_utc)]
+Time = Annotated[datetime, BeforeValidator(_in_utc)]
 
 
 def span(start: datetime, end: datetime, longest_s: float = _LONGEST_S) -> tuple[float, float]:

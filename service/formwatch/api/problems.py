@@ -8,6 +8,7 @@ from typing import Any
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from starlette.requests import ClientDisconnect
+from starlette.routing import compile_path
 
 from formwatch.errors import FormwatchError
 from formwatch.monitor.apart import WorkLostError
@@ -51,6 +52,16 @@ def explain_errors(app: FastAPI) -> None:
         # Beyond the field's name, the place only tells which branch of a union was tried.
         place = first["loc"][:1] if first["type"] == "json_invalid" else first["loc"][:2]
         return problem(422, f"{place[-1]}: {first['msg'].removeprefix('Value error, ')}")
+
+    @app.exception_handler(405)
+    async def wrong_method(request: Request, _: Exception) -> Response:
+        # Starlette would name the methods of only the first route with this path.
+        paths, asked = app.openapi()["paths"].items(), request.url.path
+        found = next(
+            (methods for path, methods in paths if compile_path(path)[0].match(asked)), ["get"]
+        )
+        allowed = ", ".join(found).upper()
+        return problem(405, f"this path takes {allowed}", {"Allow": allowed})
 
     @app.exception_handler(ClientDisconnect)
     async def abandoned(_: Request, __: ClientDisconnect) -> Response:

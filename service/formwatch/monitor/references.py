@@ -10,7 +10,7 @@ from formwatch.config import CameraConfig
 from formwatch.errors import ModelError
 from formwatch.formation.learning import learn_model
 from formwatch.formation.model import FormationModel
-from formwatch.formation.model_file import dump_model, load_model, parse_model
+from formwatch.formation.model_file import dump_model, load_model
 from formwatch.formation.watch import FormationWatch, prepare
 from formwatch.monitor.alarms import SERVICE
 from formwatch.monitor.pictures import look_through
@@ -27,18 +27,6 @@ _DEMONSTRATION_FRAMES = 300
 class Reference:
     version: ModelVersion
     model: FormationModel
-
-
-def read_model(content: bytes, pixel_types: tuple[str, ...]) -> FormationModel:
-    """Check an uploaded model. Run apart, this also leaves its compiled code in the cache."""
-    model = parse_model(content, "the uploaded model")
-    _compile(model, pixel_types)
-    return model
-
-
-def _compile(model: FormationModel | None, pixel_types: tuple[str, ...]) -> None:
-    for dtype in pixel_types:
-        prepare(model.recipe if model else None, dtype)
 
 
 class References:
@@ -61,7 +49,7 @@ class References:
         elif config.source == "simulated" and DEFAULT_GRADE not in self.in_force:
             self._learn_demonstration()
         if DEFAULT_GRADE not in self.in_force:
-            _compile(None, config.pixel_types)
+            self._compile(None)
 
     def find(self, model_id: int) -> ModelVersion:
         for version in self.store.versions():
@@ -112,8 +100,12 @@ class References:
         return replace(model, grade=grade, recipe=replace(model.recipe, optics=optics))
 
     def _use(self, reference: Reference) -> None:
-        _compile(reference.model, self._config.pixel_types)
+        self._compile(reference.model)
         self.in_force = {**self.in_force, reference.version.grade: reference}
+
+    def _compile(self, model: FormationModel | None) -> None:
+        for dtype in self._config.pixel_types:
+            prepare(model.recipe if model else None, dtype)
 
     def _note(self, who: str, action: str, version: ModelVersion) -> None:
         detail = f"grade {version.grade}, version {version.version} ({version.origin})"

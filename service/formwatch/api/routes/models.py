@@ -9,9 +9,9 @@ from fastapi import APIRouter, Query, Request, Response
 from formwatch.api.access import Engineer
 from formwatch.api.context import JPEG, Body, Camera, Id, Service, stored
 from formwatch.errors import ModelError
+from formwatch.formation.model_file import parse_model
 from formwatch.formation.recipe import recipe_for
 from formwatch.monitor.monitor import Monitor
-from formwatch.monitor.references import read_model
 from formwatch.monitor.refusals import NotFoundError
 from formwatch.storage.models import ModelVersion
 from formwatch.words import Name
@@ -49,7 +49,7 @@ async def import_model(
     content, camera = await request.body(), monitor.config.cameras[station.name]
 
     def examine_and_add() -> ModelVersion:
-        model = monitor.learner.run(read_model, content, camera.pixel_types)
+        model = parse_model(content, "the uploaded model")
         if frame := station.frame:
             like = model.recipe
             recipe = recipe_for(frame, camera.optics, like.method, like.wavelet, like.levels)
@@ -70,26 +70,26 @@ async def roll_back(
     return await _change(monitor, lambda: station.references.roll_back(grade, user.name))
 
 
-@router.post("/{id}/restore")
+@router.post("/{id:int}/restore")
 async def restore_model(monitor: Service, station: Camera, id: Id, user: Engineer) -> ModelVersion:
     """Put any stored version in force."""
     references = station.references
     return await _change(monitor, lambda: references.restore(references.find(id), user.name))
 
 
-@router.get("/{id}", response_class=Response, responses={200: _MODEL_FILE})
+@router.get("/{id:int}", response_class=Response, responses={200: _MODEL_FILE})
 async def export_model(station: Camera, id: Id) -> Response:
     references = station.references
     content = await asyncio.to_thread(lambda: references.store.file(references.find(id)))
-    disposition = f'attachment; filename="{station.name}-model-{id}.json"'
+    disposition = f'attachment; filename="{station.name}-model-{id:int}.json"'
     return Response(content, 200, {"Content-Disposition": disposition}, "application/json")
 
 
-@router.get("/{id}/picture", response_class=Response, responses=JPEG)
+@router.get("/{id:int}/picture", response_class=Response, responses=JPEG)
 async def get_reference_picture(station: Camera, id: Id) -> Response:
     """A frame of the reference, if it was learnt from live frames."""
     references = station.references
     jpeg = await asyncio.to_thread(lambda: references.store.picture(references.find(id)))
     if jpeg is None:
-        raise NotFoundError(f"model {id} has no picture")
+        raise NotFoundError(f"model {id:int} has no picture")
     return Response(jpeg, media_type="image/jpeg")
