@@ -2,6 +2,7 @@
 
 import math
 from functools import cache
+from statistics import fmean
 from typing import cast
 
 import numpy as np
@@ -49,10 +50,11 @@ def describe_better(recipe: Recipe, changes: Floats) -> str:
 
 def describe(recipe: Recipe, changes: Floats, *, rising: bool = True) -> str:
     """Name the sizes that rose the most, given the changes in the formation bands."""
-    details = changes[:-1].reshape(-1, 3)
-    by_scale = np.append(np.log(np.exp(2 * details).mean(axis=1)) / 2, changes[-1])
-    sizes = by_scale if rising else -by_scale
-    first = last = int(sizes.argmax())
+    details = changes[:-1].reshape(-1, 3).tolist()
+    by_scale = [math.log(fmean(math.exp(2 * each) for each in level)) / 2 for level in details]
+    by_scale.append(float(changes[-1]))
+    sizes = by_scale if rising else [-each for each in by_scale]
+    first = last = sizes.index(max(sizes))
     enough = _NAMED_WITH_THE_LARGEST * sizes[first]
     while first > 0 and sizes[first - 1] >= enough > 0:
         first -= 1
@@ -60,15 +62,15 @@ def describe(recipe: Recipe, changes: Floats, *, rising: bool = True) -> str:
         last += 1
 
     finest = recipe.levels - len(details) + 1
-    change = math.expm1(by_scale[first : last + 1].mean())
+    change = math.expm1(fmean(by_scale[first : last + 1]))
     sentence = (
         f"{'clouds' if first == len(details) else 'flocs'} "
         f"{_sizes(recipe, finest + first, finest + last)} "
         f"{'up' if change > 0 else 'down'} {abs(change):.0%}"
     )
     if rising and first < len(details):
-        along = dict(zip(_directions(recipe), details[first : last + 1].mean(axis=0), strict=True))
-        lean = along["MD"] - along["CD"]
+        md, cd = map(_directions(recipe).index, ("MD", "CD"))
+        lean = fmean(level[md] - level[cd] for level in details[first : last + 1])
         if abs(lean) > _STRETCHED:
             sentence += f", stretched along {'MD' if lean > 0 else 'CD'}"
     return sentence

@@ -44,7 +44,8 @@ class Pca:
 
     def q_contributions(self, rows: Floats) -> Floats:
         """Split Q among the variables."""
-        return (self._scaled(rows) - self.scores(rows) @ self.loadings.T) ** 2
+        scaled = self._scaled(rows)
+        return (scaled - scaled @ self.loadings @ self.loadings.T) ** 2
 
     def _scaled(self, rows: Floats) -> Floats:
         return (rows - self.mean) / self.scale
