@@ -47,12 +47,16 @@ def find_depth(pixels: Pixels) -> Depth:
     return Depth(next(scale for scale in scales if scale >= highest))
 
 
+def strips(pixels: Pixels) -> list[Pixels]:
+    """Cut a picture into views, so that work on a large scan needs no large temporary array."""
+    return [pixels[top : top + 256] for top in range(0, len(pixels), 256)]
+
+
 def _all_multiples(pixels: Pixels, step: int) -> bool:
     if step != 257:
         return int(np.bitwise_or.reduce(pixels, axis=None)) % step == 0
-    # A multiple of 257 has two equal bytes. Strips keep the temporary array small.
-    strips = (pixels[top : top + 256] for top in range(0, len(pixels), 256))
-    return all(np.array_equal(strip, strip.byteswap()) for strip in strips)
+    # A multiple of 257 has two equal bytes.
+    return all(np.array_equal(strip, strip.byteswap()) for strip in strips(pixels))
 
 
 def _is_flat(rows: Pixels) -> bool:

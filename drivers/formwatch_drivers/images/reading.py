@@ -14,7 +14,7 @@ import numpy as np
 
 from formwatch_drivers.errors import ImageError
 from formwatch_drivers.frame import Frame, Pixels
-from formwatch_drivers.images.depth import Depth, find_depth
+from formwatch_drivers.images.depth import Depth, find_depth, strips
 from formwatch_drivers.images.formats import read_header
 from formwatch_drivers.images.header import Content, Header, PlainPixels
 
@@ -129,7 +129,8 @@ def _from_opencv(decode: Callable[[], object], header: Header, name: str) -> Pix
     if header.inverted:
         np.invert(pixels, out=pixels)
     if pixels.ndim == 3:
-        cv2.cvtColor(pixels, cv2.COLOR_BGR2RGB, dst=pixels)
+        for strip in strips(pixels):  # OpenCV copies what it converts in place
+            cv2.cvtColor(strip, cv2.COLOR_BGR2RGB, dst=strip)
     return pixels
 
 

@@ -24,19 +24,22 @@ def lit_time_us(conditions: Conditions, rng: np.random.Generator) -> float:
     return max(0.0, min(start_us + conditions.pulse_width_us, _EXPOSURE_US) - max(start_us, 0.0))
 
 
-def flash(conditions: Conditions, lit_us: float) -> float:
-    """Give the share of full scale in the brightest part. The iris suits any pulse width."""
+def pulse(conditions: Conditions, lit_us: float, pixel_size_mm: float) -> Plane:
+    """Spread the pulse's light over the rows that the web passes meanwhile.
+
+    The sum is the share of full scale in the brightest part. The iris suits any pulse width.
+    """
     size_of = conditions.size_of
-    change = size_of("saturation") + size_of("sheet_break") - size_of("dim_lamp")
-    return _USUAL_LEVEL * max(_ROOM_LIGHT, lit_us / conditions.pulse_width_us * (1 + change / 100))
-
-
-def blur(scene: Plane, conditions: Conditions, lit_us: float, pixel_size_mm: float) -> Plane:
-    """Smear the scene by the web's travel during the pulse, and by any lost focus."""
+    lamp = 1 + (size_of("saturation") + size_of("sheet_break") - size_of("dim_lamp")) / 100
+    light = _USUAL_LEVEL * max(_ROOM_LIGHT, lamp * lit_us / conditions.pulse_width_us)
     travel_px = conditions.speed_m_min / 60_000 * lit_us / pixel_size_mm
-    sigma_px = conditions.size_of("defocus")
-    across, down = _blur_taps(0.0, sigma_px), _blur_taps(travel_px, sigma_px)
-    return np.asarray(cv2.sepFilter2D(scene, -1, across, down))
+    return np.float32(light) * _blur_taps(travel_px, 0.0)
+
+
+def defocus(scene: Plane, sigma_px: float) -> Plane:
+    """Give the scene through a lens that is out of focus."""
+    taps = _blur_taps(0.0, sigma_px)
+    return np.asarray(cv2.sepFilter2D(scene, -1, taps, taps))
 
 
 @lru_cache(maxsize=32)

@@ -1,4 +1,4 @@
-"""The way from paper to pixels: sheet, wire, marks, blur, lighting, sensor."""
+"""The way from paper to pixels: sheet, wire, marks, lens, strobe, sensor."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -71,9 +71,10 @@ class Rig:
 
         scene = self._web(conditions, wander)
         self._draw_passing(scene, conditions, abs(time_s - self._fault_since_s))
-        lit_us = optics.lit_time_us(conditions, rng)
-        scene = optics.blur(scene, conditions, lit_us, pixel_size_mm)
-        pixels = self._sensor.expose(scene, self._lighting, optics.flash(conditions, lit_us), rng)
+        if sigma_px := conditions.size_of("defocus"):
+            scene = optics.defocus(scene, sigma_px)
+        pulse = optics.pulse(conditions, optics.lit_time_us(conditions, rng), pixel_size_mm)
+        pixels = self._sensor.expose(scene, self._lighting, pulse, rng)
         if self._turned:
             pixels = np.asarray(cv2.transpose(pixels))
         self._last = Frame(pixels, self._sensor.full_scale, time_s)

@@ -34,13 +34,13 @@ class Sensor:
         return (1 << self.bit_depth) - 1
 
     def expose(
-        self, scene: Plane, lighting: Plane, flash: float, rng: np.random.Generator
+        self, scene: Plane, lighting: Plane, pulse: Plane, rng: np.random.Generator
     ) -> Pixels:
-        """Record the product of the three, in which 1 fills a pixel's well."""
+        """Record the scene, smeared down the rows by `pulse` and lit by `lighting`."""
         pixels: Pixels = np.empty(scene.shape, np.uint8 if self.bit_depth == 8 else np.uint16)
         starts = rng.integers(_NOISE_STOCK - scene.shape[1], size=len(scene))
-        levels = np.array([flash, self.black_level, self.full_scale], np.float32)
-        _expose(scene, lighting, levels, _noise(), starts, pixels)
+        levels = np.array([self.black_level, self.full_scale], np.float32)
+        _expose(scene, lighting, pulse, levels, _noise(), starts, pixels)
         return pixels
 
 
@@ -54,17 +54,25 @@ def _noise() -> Plane:
 def _expose(
     scene: Plane,
     lighting: Plane,
+    pulse: Plane,
     levels: Plane,
     noise: Plane,
     starts: NDArray[np.int64],
     pixels: Pixels,
 ) -> None:
-    flash, black, white = levels[0], levels[1], levels[2]
+    black, white = levels[0], levels[1]
     shot, read = np.float32(1 / _FULL_WELL_E), np.float32((_READ_NOISE_E / _FULL_WELL_E) ** 2)
-    for row in range(scene.shape[0]):
+    rows, columns = scene.shape
+    line = np.empty(columns, np.float32)
+    for row in range(rows):
+        line[:] = 0
+        for tap in range(len(pulse)):
+            share, source = pulse[tap], scene[min(abs(row + tap - len(pulse) // 2), rows - 1)]
+            for x in range(columns):
+                line[x] += share * source[x]
         deviates = noise[starts[row] :]
-        for x in range(scene.shape[1]):
-            light = abs(scene[row, x] * lighting[row, x] * flash)
+        for x in range(columns):
+            light = abs(line[x] * lighting[row, x])
             light += np.sqrt(light * shot + read) * deviates[x]
             counts = black + (white - black) * light + np.float32(0.5)
             pixels[row, x] = np.int32(min(max(counts, np.float32(0)), white))

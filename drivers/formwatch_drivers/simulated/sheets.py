@@ -17,8 +17,9 @@ from formwatch_drivers.simulated.view import Plane, View, frequencies
 _MARGIN = 64
 """Cut from a fresh sheet, so that its edges do not match up."""
 _STRIP_ROWS = 192
-_STOCK_FIBRES = 0.34
-"""Splicing lays strips over each other, so the stock needs fewer fibres to look the same."""
+_FADING_ROWS = 64
+_STOCK_FIBRES = 0.5
+"""Fading and exact power both soften the fibres, so the stock has fewer, to look the same."""
 _COUNTS_PER_DEVIATION = 16
 _stock_lock = threading.Lock()
 
@@ -106,8 +107,8 @@ def _splice(
         line = sheet[row]
         line[:] = 0
         first, into = divmod(row + phase, _STRIP_ROWS)
-        angle = math.pi / 2 * into / _STRIP_ROWS
-        for strip in range(first, first + 2):
+        angle = math.pi / 2 * min(1, into / _FADING_ROWS)
+        for strip in range(first if into < _FADING_ROWS else first + 1, first + 2):
             fade = np.float32(math.cos(angle) if strip == first else math.sin(angle))
             top, left = (corners[strip, 0] + row) % len(stock), np.uint64(corners[strip, 1])
             source = stock[top]
