@@ -12,8 +12,8 @@ DARKEST_PAPER = 1 / 64
 
 _BLOCK_MM = 3.0
 _FEWEST_BLOCKS = 12
-# A patch this much darker than the paper far around it is a blot too large for the near median.
-_BLOT = 0.75
+# A patch with less than this share of the light far around it is a blot.
+_BLOT = 0.7
 
 
 def block_side(picture: Picture) -> int:
@@ -24,14 +24,14 @@ def block_side(picture: Picture) -> int:
 
 def paper_behind(blocks: Shares) -> Shares:
     """Take the median over five blocks each way, which follows a slope and ignores a speck."""
-    height, width = blocks.shape[:2]
-    near = cv2.medianBlur(blocks, 5)
-    far = cv2.resize(
-        cv2.medianBlur(near[1::3, 1::3].copy() if min(height, width) > 1 else near, 5),
-        (width, height),
-    )
-    paper = np.maximum(np.where(near < _BLOT * far, far, near), DARKEST_PAPER)
-    return cast(Shares, paper.reshape(blocks.shape))
+    return cast(Shares, np.maximum(cv2.medianBlur(blocks, 5), DARKEST_PAPER).reshape(blocks.shape))
+
+
+def without_blots(paper: Shares) -> Shares:
+    """Mend the patches where a blot was too large for the median, by one three times as wide."""
+    far = cv2.resize(cv2.medianBlur(paper[::3, ::3].copy(), 5), paper.shape[1::-1])
+    far = far.reshape(paper.shape)
+    return np.where(paper < _BLOT * far, far, paper)
 
 
 def blocks_of_paper(preview: Shares, is_paper: Mask, shape: tuple[int, int]) -> Shares:
@@ -44,4 +44,4 @@ def blocks_of_paper(preview: Shares, is_paper: Mask, shape: tuple[int, int]) -> 
         (~known).view(np.uint8), cv2.DIST_L2, 3, labelType=cv2.DIST_LABEL_PIXEL
     )
     means = sums.reshape(*shape, -1)[known] / shares[known][:, None]
-    return cast(Shares, means[nearest - 1])
+    return cast(Shares, np.maximum(means, DARKEST_PAPER)[nearest - 1])

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 
@@ -11,19 +12,22 @@ from formwatch.dirt.threshold import Thresholds
 from formwatch.errors import FormwatchError
 from formwatch.jit import kernel, subroutine
 
+Blob = tuple[int, int, Levels]
+"""Top, left, and the levels of the blob alone, with zero all round it."""
+
 _LARGEST_BLOB = 8_000_000
 _VISITED = 1
 _CHUNK = 128
+# A thread is this many times as long as it is wide, or more.
+_THREAD = 4
 
 
 class UncountableError(FormwatchError):
     """The picture is not of paper with separate specks on it."""
 
 
-def find_blobs(
-    levels: Levels, thresholds: Thresholds, fewest: int, margin: int
-) -> Iterator[tuple[int, int, Levels]]:
-    """Give the top, left and levels of each blob, with zero all round it. This wipes `levels`.
+def find_blobs(levels: Levels, thresholds: Thresholds, fewest: int, margin: int) -> Iterator[Blob]:
+    """Give each blob, with a margin where the map has room for one. This wipes `levels`.
 
     A blob is connected at the edge level, and has `fewest` places at a seed level. One that
     touches a place outside the inspection is left out, since it may belong to what lies there.
@@ -38,6 +42,18 @@ def find_blobs(
         if not patch.size:
             return
         yield top, left, patch
+
+
+def separate(patch: Levels, level: int, seed: int, fewest: int, margin: int) -> list[Blob]:
+    """Part specks that only a halo below `level` joins. A thread that fades here and there stays."""
+    limits = Thresholds(level, seed, seed)
+    pieces = list(find_blobs(np.maximum(patch, _VISITED), limits, fewest, margin))
+    if len(pieces) > 1:
+        largest = max((levels for _, _, levels in pieces), key=np.count_nonzero)
+        _, sides, _ = cv2.minAreaRect(cv2.findNonZero(largest))
+        if max(sides) ** 2 < _THREAD * np.count_nonzero(largest):
+            return pieces
+    return [(0, 0, patch)]
 
 
 @kernel

@@ -1,8 +1,8 @@
 """How far each part of a picture differs from the paper, as a map of one byte a place.
 
 A grey picture's contrast is the share of the paper's light that is missing. In colour it is the
-share missing from the darkest channel, plus whatever the lightest has gained, so that a pale
-particle of another hue stands out while a white fibre does not.
+share missing from the darkest channel, plus half of what the lightest has gained, so that a pale
+particle of another hue stands out while a merely lighter fibre does not.
 """
 
 from dataclasses import dataclass
@@ -12,6 +12,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from formwatch.dirt.geometry import Mask
 from formwatch.jit import kernel, read_only, subroutine
 from formwatch_drivers.frame import Pixels
 
@@ -51,7 +52,9 @@ class Picture:
     def contrast(self, paper: Shares, cell: int) -> Levels:
         """Map the contrast of each square of `cell` pixels. `paper` is stretched to fit."""
         height, width = (length // cell for length in self.pixels.shape[:2])
-        gains = cv2.resize(1 / paper, (width, len(paper))).reshape(len(paper), -1)
+        beyond, rows = round(width / paper.shape[1]), len(paper) + 2
+        stretched = cv2.resize(1 / extended(paper, 1), (width + 2 * beyond, rows))
+        gains = np.ascontiguousarray(stretched[:, beyond:-beyond]).reshape(rows, -1)
         levels = np.empty((height, width), np.uint8)
         _map_cells(read_only(self.pixels), cell, *self._range(), cast(Shares, gains), levels)
         return levels
@@ -70,10 +73,22 @@ class Picture:
         _map_pixels(read_only(self.pixels), top, left, cells, cell, *self._range(), paper, levels)
         return levels
 
+    def mean_light(self, crop: Pixels, mask: Mask) -> list[float]:
+        """Give the mean of each channel under a mask, as a share of full scale."""
+        means = cv2.mean(crop, mask.view(np.uint8))[: self.channels]
+        return [(mean - self.black_level) / (self.full_scale - self.black_level) for mean in means]
+
     def _range(self) -> tuple[float, float]:
         """Give black and the span up to white, eight bits being widened to sixteen."""
         widening = 257.0 if self.pixels.itemsize == 1 else 1.0
         return self.black_level * widening, (self.full_scale - self.black_level) * widening
+
+
+def extended(blocks: Shares, by: int) -> Shares:
+    """Add blocks on each side that carry the shading on, in proportion, and so stay above zero."""
+    last = cv2.copyMakeBorder(blocks, by, by, by, by, cv2.BORDER_REPLICATE)
+    mirrored = cv2.copyMakeBorder(blocks, by, by, by, by, cv2.BORDER_REFLECT_101)
+    return cast(Shares, (last * last / mirrored).reshape(*last.shape[:2], -1))
 
 
 @kernel
@@ -89,11 +104,10 @@ def _map_cells(
 ) -> None:
     sums = np.empty(pixels.size // len(pixels), np.int32)
     ratios = np.empty(gains.shape[1], np.float32)
-    last = len(gains) - 1
     for y in range(len(levels)):
         _average(pixels, y, cell, 1, black, span, sums, ratios)
-        place = min(max((y + 0.5) * len(gains) / len(levels) - 0.5, 0.0), last)
-        above, below = gains[int(place)], gains[min(int(place) + 1, last)]
+        place = (y + 0.5) * (len(gains) - 2) / len(levels) + 0.5
+        above, below = gains[int(place)], gains[int(place) + 1]
         weight, row = np.float32(place - int(place)), levels[y]
         for i in range(len(ratios)):
             ratios[i] *= above[i] + weight * (below[i] - above[i])
@@ -177,7 +191,8 @@ def _average(
 
 @subroutine
 def _colour_level(red: np.float32, green: np.float32, blue: np.float32) -> np.uint8:
-    return _level(max(red, green, blue, np.float32(1)) - min(red, green, blue))
+    gained = max(red, green, blue, np.float32(1)) - np.float32(1)
+    return _level(np.float32(1) - min(red, green, blue) + gained * np.float32(0.5))
 
 
 @subroutine

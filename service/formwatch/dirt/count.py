@@ -9,10 +9,10 @@ import numpy as np
 
 from formwatch.dirt.background import DARKEST_PAPER, block_side, blocks_of_paper, paper_behind
 from formwatch.dirt.blobs import UncountableError
-from formwatch.dirt.contrast import OUTSIDE, Levels, Picture
+from formwatch.dirt.contrast import OUTSIDE, Levels, Picture, extended
 from formwatch.dirt.features import LUMA
 from formwatch.dirt.geometry import Mask
-from formwatch.dirt.particle import Particle
+from formwatch.dirt.particle import MARGIN, Particle
 from formwatch.dirt.segment import Search, cell_side, exclude, with_types
 from formwatch.dirt.settings import CountSettings
 from formwatch.dirt.sheet import PREVIEW_MM, find_sheet
@@ -71,7 +71,8 @@ def count_sheet(
     inspected_m2 = search.inspected_m2
     if not inspected_m2:
         raise UncountableError(_NOTHING_LEFT)
-    particles = with_types(search.particles(MOST_PARTICLES), model)
+    marks = search.particles(MOST_PARTICLES)
+    particles = with_types([mark for mark in marks if not _lines_border(mark, picture)], model)
     return SheetCount(
         tuple(particles),
         Tally.of(particles, inspected_m2, picture.pixel_size_mm, settings),
@@ -93,7 +94,8 @@ def _against_the_paper(picture: Picture, settings: CountSettings) -> tuple[Searc
     if not bare.any():
         raise UncountableError(_NOTHING_LEFT)
     block = max(block_side(picture), side)
-    paper = paper_behind(blocks_of_paper(preview, bare, (height // block, width // block)))
+    blocks = blocks_of_paper(preview, bare, (height // block, width // block))
+    paper = paper_behind(extended(blocks, 2))[2:-2, 2:-2]
     if paper.max() <= DARKEST_PAPER:
         raise UncountableError("the image is too dark for dirt to show")
     cell = cell_side(picture, settings)
@@ -119,6 +121,16 @@ def _as_published(picture: Picture, settings: CountSettings) -> tuple[Search, Ma
     level = max(kittler(histogram), OUTSIDE + 2)
     search = Search(picture, settings, paper, 1, levels, Thresholds(level, level, level))
     return search, _allowed(picture, side, settings)
+
+
+def _lines_border(mark: Particle, picture: Picture) -> bool:
+    """Tell whether a mark is a sliver of bed along the image's border, too thin for the preview."""
+    shape, reach = picture.pixels.shape[:2], 2 * PREVIEW_MM / picture.pixel_size_mm
+    return any(
+        mark.mask.shape[1 - axis] > shape[1 - axis] / 3
+        and (start + mark.mask.shape[axis] - MARGIN < reach or start + MARGIN > shape[axis] - reach)
+        for axis, start in enumerate((mark.top, mark.left))
+    )
 
 
 def _preview_side(picture: Picture) -> int:

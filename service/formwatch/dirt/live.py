@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import DTypeLike
 
-from formwatch.dirt.background import DARKEST_PAPER, block_side, paper_behind
+from formwatch.dirt.background import DARKEST_PAPER, block_side, paper_behind, without_blots
 from formwatch.dirt.blobs import UncountableError
 from formwatch.dirt.contrast import OUTSIDE, PAPER, Levels, Picture
-from formwatch.dirt.geometry import Mask
+from formwatch.dirt.geometry import Mask, fit_circle
 from formwatch.dirt.particle import Particle
 from formwatch.dirt.segment import Search, cell_side, exclude, with_types
 from formwatch.dirt.settings import CountSettings
@@ -70,7 +70,7 @@ class LiveDirt:
 
     def _search(self, frame: Frame) -> Search:
         picture = Picture(frame.pixels, frame.full_scale, self._pixel_size_mm, self._black_level)
-        paper = paper_behind(picture.shrink(block_side(picture)))
+        paper = without_blots(paper_behind(picture.shrink(block_side(picture))))
         if not DARKEST_PAPER < paper.max() < _LIGHTEST_PAPER:
             raise UncountableError("the frame is dark, or its formation is clipped")
         cell = cell_side(picture, self._settings)
@@ -123,9 +123,5 @@ def _is_ring(mark: Particle) -> bool:
     """Tell whether a mark follows half a circle or more, as the dark rim of a drop does."""
     if mark.area_mm2 < _SMALLEST_RING_PIXELS * mark.pixel_size_mm**2:
         return False
-    points = np.argwhere(mark.mask) - (mark.y - mark.top, mark.x - mark.left)
-    # Kåsa's least-squares circle, about the centroid. The ridge is for a straight line.
-    scatter = points.T @ points + np.eye(2)
-    centre = np.linalg.solve(scatter, points.T @ (points**2).sum(axis=1) / 2)
-    radii = np.hypot(*(points - centre).T)
-    return bool(radii.std() < 0.2 * radii.mean() and np.hypot(*centre) < 0.75 * radii.mean())
+    arc = fit_circle(mark.mask)
+    return arc.spread < 0.2 and arc.degrees > 160

@@ -1,15 +1,15 @@
 """From a contrast map to particles: the part that scans and live frames share."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from operator import mul
+from operator import mul, truediv
 from typing import TYPE_CHECKING
 
-import cv2
 import numpy as np
 
-from formwatch.dirt.blobs import UncountableError, find_blobs, outline
+from formwatch.dirt.background import block_side
+from formwatch.dirt.blobs import Blob, UncountableError, find_blobs, outline, separate
 from formwatch.dirt.contrast import OUTSIDE, PAPER, STEPS, Levels, Picture, Shares
 from formwatch.dirt.features import LUMA
 from formwatch.dirt.particle import MARGIN, Particle
@@ -31,7 +31,7 @@ def cell_side(picture: Picture, settings: CountSettings) -> int:
     Their means hide the grain of a fine scan, and they are far fewer than its pixels.
     """
     across = math.sqrt(min(settings.min_area_mm2, _USUAL_MIN_AREA_MM2)) / picture.pixel_size_mm
-    return min(max(round(across / _CELLS_ACROSS_SMALLEST), 1), *picture.pixels.shape[:2])
+    return max(min(round(across / _CELLS_ACROSS_SMALLEST), block_side(picture)), 1)
 
 
 def exclude(levels: Levels, cell: int, settings: CountSettings) -> None:
@@ -79,7 +79,9 @@ class Search:
         cell, (rows, columns) = self.cell, self.levels.shape
         # A cell that a particle only partly covers may fall short of the seed level.
         fewest = smallest if cell == 1 else max(smallest // cell**2 // 2, 2)
-        confirmed = replace(self.thresholds, fine_seed=self.thresholds.broad_seed)
+        seed = self.thresholds.broad_seed
+        least = round(PAPER + STEPS * self.settings.min_contrast)
+        confirmed = replace(self.thresholds, fine_seed=seed)
         margin = MARGIN if cell == 1 else 1 + math.ceil(MARGIN / cell)
         cropped = 0
         for row, column, cells in find_blobs(self.levels, self.thresholds, fewest, margin):
@@ -93,12 +95,14 @@ class Search:
                 (column + cells.shape[1] // 2) * self.paper.shape[1] // columns,
             ]
             top, left = row * cell, column * cell
-            if cell == 1:
-                yield top, left, cells, paper
-                continue
-            pixels = self.picture.close_up(paper, cells, top, left, cell)
-            for down, along, patch in find_blobs(pixels, confirmed, smallest, MARGIN):
-                yield top + down, left + along, patch, paper
+            blobs: Iterable[Blob] = [(0, 0, cells)]
+            if cell > 1:
+                pixels = self.picture.close_up(paper, cells, top, left, cell)
+                blobs = find_blobs(pixels, confirmed, smallest, MARGIN)
+            for down, along, blob in blobs:
+                level = max(min((PAPER + int(blob.max())) // 2, least), self.thresholds.edge)
+                for y, x, patch in separate(blob, level, seed, smallest, MARGIN):
+                    yield top + down + y, left + along + x, patch, paper
 
     def _cut_out(
         self, top: int, left: int, patch: Levels, paper: Shares, smallest: int
@@ -109,9 +113,15 @@ class Search:
         if area < smallest:
             return None
         crop = picture.pixels[top : top + len(mask), left : left + mask.shape[1]].copy()
-        colour, weights = tuple(paper.tolist()), LUMA if len(paper) == 3 else (1.0,)
-        grey = sum(map(mul, weights, cv2.mean(crop, mask.view(np.uint8))))
-        light = (grey - picture.black_level) / (picture.full_scale - picture.black_level)
+        colour, contrast = tuple(paper.tolist()), (level - PAPER) / STEPS
+        # The darkest part of a wide haze is not a speck: it must stand out from what it lies in.
+        least = self.thresholds.contrast
+        if trim and contrast < 2 * least:
+            around = picture.mean_light(crop, ~mask)
+            if contrast - (1 - min(map(truediv, around, colour))) < least:
+                return None
+        weights = LUMA if len(paper) == 3 else (1.0,)
+        light = sum(map(mul, weights, picture.mean_light(crop, mask)))
         darkness = min(max(1 - light / sum(map(mul, weights, colour)), 0.0), 1.0)
         area_mm2 = area * picture.pixel_size_mm**2
         return Particle(
@@ -125,7 +135,7 @@ class Search:
             x=left + x,
             y=top + y,
             area_mm2=area_mm2,
-            contrast=(level - PAPER) / STEPS,
+            contrast=contrast,
             black_area_mm2=area_mm2 * darkness,
         )
 

@@ -12,20 +12,24 @@ import numpy as np
 from numpy.typing import NDArray
 
 from formwatch.dirt.contrast import Shares
-from formwatch.dirt.geometry import Mask
+from formwatch.dirt.geometry import Mask, fit_circle
 
 PREVIEW_MM = 0.5
 
 # An edge is a step of this share of the light, and so many times the roughest paper's own steps.
-_LEAST_STEP = 0.02
-_ROUGHNESS = 3.0
+_SHARP_EDGE = (0.02, 3.0)
+_FAINT_EDGE = (0.01, 2.2)
 _TILE_MM = 15.0
-# Anything smaller than both of these is a blot on a sheet, not a sheet on a bed.
+# Anything smaller than both of these is a blot on a sheet, not a sheet on a bed...
 _SHEET_MM2 = 1500.0
 _SHEET_SHARE = 0.2
-# A speck on the rim cuts a notch in the smooth region. Notches up to this wide are mended.
-_NOTCH_MM = 6.0
-_RIM_MM = 0.5
+# ...unless it is far lighter than what surrounds it.
+_LIGHT_SHEET_MM2 = 100.0
+_MOST_REGIONS = 24
+_ALIKE = 0.1
+_CORNERS = [0, 0, -1, -1], [0, -1, 0, -1]
+# A speck near the rim cuts a notch in the smooth region. Notches this deep are mended.
+_NOTCH_MM = 4.0
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,69 +43,119 @@ class Sheet:
 
 def find_sheet(preview: Shares, size_mm: float) -> Sheet:
     """Find the sheets in a preview whose pixels are `size_mm` wide. With no bed, all is sheet."""
-    smooth = _smooth(preview, size_mm)
-    _, labels, stats, _ = cv2.connectedComponentsWithStats(smooth.view(np.uint8), connectivity=4)
-    areas = stats[:, cv2.CC_STAT_AREA]
-    least = min(_SHEET_MM2 / size_mm**2, _SHEET_SHARE * smooth.size)
-    regions = [labels == label for label in np.argsort(-areas) if label and areas[label] >= least]
-    sheets = _choose(regions, preview)
-    bare = np.logical_or.reduce(sheets) if sheets else np.ones_like(smooth)
-    return Sheet(_inside(bare, size_mm), bare)
+    edges = _edges(preview, size_mm, *_SHARP_EDGE)
+    sheet = _within(edges, preview, size_mm)
+    if sheet.inside.mean() > 0.9 and (circle := _faint_circle(preview, size_mm)) is not None:
+        return _within(edges | circle, preview, size_mm)
+    return sheet
 
 
-def _smooth(preview: Shares, size_mm: float) -> Mask:
+def _edges(preview: Shares, size_mm: float, least: float, roughness: float) -> Mask:
     steps = cv2.morphologyEx(preview, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8))
     steps = np.maximum.reduce(cv2.split(steps))
     tile = min(max(round(_TILE_MM / size_mm), 8), *steps.shape)
     rows, columns = (length // tile for length in steps.shape)
-    tiles = steps[: rows * tile, : columns * tile].reshape(rows, tile, columns, tile)
-    roughest = np.quantile(np.median(tiles[:, ::2, :, ::2], axis=(1, 3)), 0.97, method="lower")
-    light = np.quantile(preview[::4, ::4], 0.9)
-    return cast(Mask, steps <= max(_LEAST_STEP * light, _ROUGHNESS * roughest))
+
+    def by_tile(plane: NDArray[Any]) -> NDArray[Any]:
+        tiles = plane[: rows * tile, : columns * tile].reshape(rows, tile, columns, tile)
+        return np.asarray(np.median(tiles[:, ::2, :, ::2], axis=(1, 3))).ravel()
+
+    rough, light = by_tile(steps), by_tile(np.atleast_3d(preview)[..., 0])
+    # The lightest tile speaks for a sheet too small to reach the quantile.
+    roughest = max(np.quantile(rough, 0.97, method="lower"), rough[light.argmax()])
+    return cast(Mask, steps > max(least * light.max(), roughness * roughest))
 
 
-def _choose(regions: list[Mask], preview: Shares) -> list[Mask]:
-    """Pick the sheets among large smooth regions, which come largest first."""
-    if len(regions) < 2:
-        return regions
-    inner = [region for region in regions if not _reaches_round(region, regions)] or regions
-    colours = [np.array(cv2.mean(preview, region.view(np.uint8))) for region in inner]
-    lightest = max(colour.sum() for colour in colours)
-    main = next(i for i, colour in enumerate(colours) if colour.sum() >= lightest / 3)
+def _faint_circle(preview: Shares, size_mm: float) -> Mask | None:
+    """Complete the outline of a round sheet on a bed so like it that only an arc shows."""
+    edges = _edges(cast(Shares, cv2.pyrDown(preview)), 2 * size_mm, *_FAINT_EDGE)
+    count, labels, stats, _ = cv2.connectedComponentsWithStats(edges.view(np.uint8))
+    if count < 2:
+        return None
+    longest = 1 + stats[1:, [cv2.CC_STAT_WIDTH, cv2.CC_STAT_HEIGHT]].sum(axis=1).argmax()
+    arc = fit_circle(labels == longest)
+    radius = 2 * arc.radius
+    large = np.pi * radius**2 >= _least_area(preview, size_mm)
+    if not large or arc.spread > 0.03 or arc.degrees < 110:
+        return None
+    rows, columns = np.ogrid[: len(preview), : preview.shape[1]]
+    return cast(Mask, abs(np.hypot(columns - 2 * arc.x, rows - 2 * arc.y) - radius) < 1.5)
+
+
+def _within(edges: Mask, preview: Shares, size_mm: float) -> Sheet:
+    _, labels, stats, _ = cv2.connectedComponentsWithStats((~edges).view(np.uint8), connectivity=4)
+    areas, least = stats[:, cv2.CC_STAT_AREA], _least_area(preview, size_mm)
+    regions: list[_Region] = []
+    for label in 1 + np.argsort(-areas[1:])[:_MOST_REGIONS]:
+        if areas[label] >= min(least, _LIGHT_SHEET_MM2 / size_mm**2):
+            mask = labels == label
+            region = _Region(mask, areas[label], np.array(cv2.mean(preview, mask.view(np.uint8))))
+            if region.area >= least or (regions and region.light > 2 * regions[0].light):
+                regions.append(region)
+    bare = np.logical_or.reduce(_choose(regions)) if regions else np.ones_like(edges)
+    return Sheet(_inside(bare, preview, size_mm), bare)
+
+
+def _least_area(preview: Shares, size_mm: float) -> float:
+    return min(_SHEET_MM2 / size_mm**2, _SHEET_SHARE * preview[..., 0].size)
+
+
+@dataclass(frozen=True, eq=False)
+class _Region:
+    mask: Mask
+    area: int
+    colour: NDArray[np.float64]
+
+    @property
+    def light(self) -> float:
+        return float(self.colour.sum())
+
+    @property
+    def is_island(self) -> bool:
+        return not _border(self.mask).any()
+
+    def reaches_round(self, regions: list["_Region"]) -> bool:
+        others = [other for other in regions if other is not self]
+        if self.is_island or not others:
+            return False
+        hull = _hulls(self.mask)
+        return any(hull[other.mask].mean() > 0.5 for other in others)
+
+
+def _choose(regions: list[_Region]) -> list[Mask]:
+    """Pick the sheets among smooth regions, which come largest first."""
+    inner = [region for region in regions if not region.reaches_round(regions)] or regions
+    lightest = max(region.light for region in inner)
+    main = next(region for region in inner if region.light >= lightest / 3)
     return [
-        region
-        for region, colour in zip(inner, colours, strict=True)
-        if region.sum() >= inner[main].sum() / 4
-        and (not _border(region).any() or np.allclose(colour, colours[main], rtol=0.1))
+        region.mask
+        for region in inner
+        if region.area >= main.area / 4
+        and (region.is_island or np.allclose(region.colour, main.colour, rtol=_ALIKE))
     ]
 
 
-def _reaches_round(region: Mask, regions: list[Mask]) -> bool:
-    if not _border(region).any():
-        return False
-    outlines, _ = cv2.findContours(
-        region.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE
-    )
-    hull = np.zeros(region.shape, np.uint8)
-    cv2.fillConvexPoly(hull, cv2.convexHull(np.concatenate(outlines)), 1)
-    return any(hull[other].mean() > 0.5 for other in regions if other is not region)
-
-
-def _inside(bare: Mask, size_mm: float) -> Mask:
+def _inside(bare: Mask, preview: Shares, size_mm: float) -> Mask:
     """Take in the dirt: everything but what runs along the image's border or fills a corner."""
     count, labels = cv2.connectedComponents((~bare).view(np.uint8))
     is_bed = np.bincount(_border(labels), minlength=count) >= min(bare.shape) / 3
-    is_bed[labels[[0, 0, -1, -1], [0, -1, 0, -1]]] = True
+    paper = cv2.mean(preview, bare.view(np.uint8))[: preview.shape[2]]
+    unlike = ~np.isclose(preview[_CORNERS], paper, rtol=_ALIKE).all(axis=1)
+    is_bed[labels[_CORNERS][unlike]] = True
     is_bed[0] = False
-    inside = (~is_bed[labels]).view(np.uint8)
-    inside = cv2.morphologyEx(inside, cv2.MORPH_CLOSE, _disc(_NOTCH_MM / 2 / size_mm))
-    return cast(Mask, cv2.erode(inside, _disc(_RIM_MM / size_mm)) > 0)
+    inside = ~is_bed[labels]
+    side = 2 * min(round(_NOTCH_MM / size_mm), 10) + 1
+    near = cv2.dilate(inside.view(np.uint8), np.ones((side, side), np.uint8))
+    return cast(Mask, _hulls(inside) & near > 0)
+
+
+def _hulls(mask: Mask) -> NDArray[np.uint8]:
+    hulls = np.zeros(mask.shape, np.uint8)
+    outlines, _ = cv2.findContours(mask.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+    for outline in outlines:
+        cv2.fillConvexPoly(hulls, cv2.convexHull(outline), 1)
+    return hulls
 
 
 def _border(plane: NDArray[Any]) -> NDArray[Any]:
     return np.concatenate([plane[0], plane[-1], plane[:, 0], plane[:, -1]])
-
-
-def _disc(radius: float) -> NDArray[Any]:
-    side = 2 * min(max(round(radius), 1), 8) + 1
-    return cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (side, side))

@@ -15,10 +15,12 @@ Histogram = NDArray[np.int64]
 _FINE_DEVIATIONS = 6.0
 _BROAD_DEVIATIONS = 7.0
 _EDGE_DEVIATIONS = (2.5, 3.5)
-# The deviation comes from two quantiles that dirt hardly moves. These are their normal scores.
-_QUANTILES, _SCORES = (0.7, 0.9), (0.5244, 1.2816)
+# A deviation comes from two quantiles, each given here with its normal score.
+_MIDDLE = (0.3, -0.5244), (0.7, 0.5244)
+_DARKER_SIDE = (0.7, 0.5244), (0.9, 1.2816)
 
 _LEVELS = np.arange(256.0)
+_UPPER_ENDS = _LEVELS + 0.5
 _POWERS = np.stack([_LEVELS**0, _LEVELS, _LEVELS**2])
 
 
@@ -57,22 +59,28 @@ def safe_thresholds(levels: Levels, min_contrast: float, samples: int) -> Thresh
     # An odd stride cannot keep in step with the even pattern of a sensor or of JPEG.
     _sample(levels, math.isqrt(levels.size // samples) | 1, histograms)
     least = STEPS * min_contrast
-    centre, deviation = _spread(fine)
+    centre, deviation = _spread(fine, least)
     nearest, furthest = (centre + each * deviation for each in _EDGE_DEVIATIONS)
     edge = max(min(max(kittler(fine), nearest), furthest), PAPER + least / 2)
     fine_seed = max(centre + _FINE_DEVIATIONS * deviation, PAPER + least)
-    centre, deviation = _spread(broad)
+    centre, deviation = _spread(broad, least)
     broad_seed = min(max(centre + _BROAD_DEVIATIONS * deviation, PAPER + least, edge), fine_seed)
     return Thresholds(round(edge), round(broad_seed), round(fine_seed))
 
 
-def _spread(histogram: Histogram) -> tuple[float, float]:
-    """Give the centre and deviation of the Gaussian that fits the paper's darker side."""
+def _spread(histogram: Histogram, least: float) -> tuple[float, float]:
+    """Give the centre and deviation of the Gaussian that fits the paper's darker side.
+
+    A rough fit to the middle comes first, to set aside dirt that covers much of the sheet.
+    """
     reached = histogram.cumsum()
-    shares = [share * reached[-1] for share in _QUANTILES]
-    lower, upper = np.interp(shares, reached, _LEVELS + 0.5).tolist()
-    deviation = (upper - lower) / (_SCORES[1] - _SCORES[0])
-    return lower - _SCORES[0] * deviation, deviation
+    paper = reached[-1]
+    for (low, low_score), (high, high_score) in _MIDDLE, _DARKER_SIDE:
+        lower, upper = np.interp([low * paper, high * paper], reached, _UPPER_ENDS).tolist()
+        deviation = (upper - lower) / (high_score - low_score)
+        centre = lower - low_score * deviation
+        paper = reached[min(int(max(centre + _FINE_DEVIATIONS * deviation, PAPER + least)), 255)]
+    return centre, deviation
 
 
 @kernel
