@@ -81,7 +81,7 @@ def _overview(image: Image, sheet: SheetCount) -> str:
     light = Picture(image.pixels, image.full_scale, 25.4 / sheet.dpi).shrink(side)
     inspected = cv2.resize(sheet.inspected.astype(np.float32), light.shape[1::-1])[..., None]
     tinted = light + (1 - inspected) * 0.6 * (_UNINSPECTED_RGB - light)
-    return _data_address(tinted, 255)
+    return data_address(tinted, 255)
 
 
 def _thumbnail(image: Image, particle: Particle, number: int) -> Thumbnail:
@@ -99,11 +99,12 @@ def _thumbnail(image: Image, particle: Particle, number: int) -> Thumbnail:
     rings, _ = cv2.findContours(doubled, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE, offset=corner)
     rings = [cv2.approxPolyDP(ring, step, closed=True) for ring in rings]
     outline = "".join(f"M{' '.join(map(str, ring.ravel().tolist()))}Z" for ring in rings)
-    picture = _data_address(image.pixels[np.ix_(rows, columns)], 255 / image.full_scale)
+    picture = data_address(image.pixels[np.ix_(rows, columns)], 255 / image.full_scale)
     return Thumbnail(number, picture, side, outline)
 
 
-def _data_address(pixels: NDArray[Any], gain: float) -> str:
+def data_address(pixels: NDArray[Any], gain: float) -> str:
+    """Embed a grey or RGB picture, which `gain` brings to eight bits."""
     scaled = cv2.convertScaleAbs(pixels, alpha=gain)
     ordered = scaled if scaled.ndim == 2 else scaled[..., ::-1]
     _, content = cv2.imencode(".jpg", ordered, [cv2.IMWRITE_JPEG_QUALITY, 90])
