@@ -13,6 +13,7 @@ from asyncua.server.internal_server import InternalServer
 from asyncua.server.internal_session import InternalSession
 from asyncua.server.user_managers import UserManager
 from asyncua.ua.status_codes import StatusCodes
+from asyncua.ua.uaprotocol_auto import DataChangeFilter  # As decoded; `ua` has a subclass.
 
 from formwatch.api.access import Tokens
 from formwatch.api.opcua.nodes import Nodes
@@ -132,5 +133,5 @@ def _slow_down(params: Any) -> None:
 def _drop_deadbands(items: Iterable[Any]) -> None:
     """With a deadband asyncua hides a change of status, which leaves the last good value shown."""
     for item in items:
-        if isinstance(item.RequestedParameters.Filter, ua.DataChangeFilter):
+        if isinstance(item.RequestedParameters.Filter, DataChangeFilter):
             item.RequestedParameters.Filter.DeadbandType = ua.UInt32(ua.DeadbandType.None_)
