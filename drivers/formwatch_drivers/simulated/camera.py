@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any
+from typing import TypedDict, Unpack
 
 import numpy as np
 
@@ -18,39 +18,31 @@ from formwatch_drivers.simulated.wander import BANDS, Wander
 _NORMAL = Conditions()
 
 
+class Picture(TypedDict, total=False):
+    """Unless given: 8 bits, 768×576 pixels of 0.2 mm, MD vertical, and black at 0."""
+
+    bit_depth: int
+    width: int
+    height: int
+    pixel_size_mm: float
+    md_axis: MdAxis
+    black_level: float
+
+
 class SimulatedCamera:
     """A strobe-lit camera over a running web. The same seed and calls give the same frames."""
 
     simulated = True
 
     def __init__(
-        self,
-        *,
-        seed: int = 0,
-        bit_depth: int = 8,
-        fps: float = 60.0,
-        width: int = 768,
-        height: int = 576,
-        pixel_size_mm: float = 0.2,
-        md_axis: MdAxis = "vertical",
-        black_level: float = 0,
-        wander: float = 1.0,
+        self, *, seed: int = 0, fps: float = 60.0, wander: float = 1.0, **picture: Unpack[Picture]
     ) -> None:
         """`wander` multiplies the machine's normal wander; 0 holds it still."""
         self.conditions = _NORMAL
         """Assign from any thread; the next frame shows it."""
         self._pacer = Pacer(fps)
         self._wander = Wander(np.random.default_rng([seed, 3]), wander)
-        self._rig = Rig(
-            SplicedSheets,
-            seed,
-            bit_depth=bit_depth,
-            width=width,
-            height=height,
-            pixel_size_mm=pixel_size_mm,
-            md_axis=md_axis,
-            black_level=black_level,
-        )
+        self._rig = Rig(SplicedSheets, seed, **picture)
         self._connected = True
         self._reconnects = 0
 
@@ -89,15 +81,14 @@ class SimulatedCamera:
 
 
 def independent_frames(
-    count: int, conditions: Conditions = _NORMAL, seed: int = 0, **camera: Any
+    count: int, conditions: Conditions = _NORMAL, seed: int = 0, **picture: Unpack[Picture]
 ) -> Iterator[Frame]:
     """Photograph sheets of fresh fibres, with no wander, stamped 1/60 s apart.
 
-    `camera` takes the frame's size, depth and optics, as `SimulatedCamera` does. A passing fault
-    shows in every frame. One seed lays the same fibres under any conditions, so use another seed
-    for each set that must be independent.
+    A passing fault shows in every frame. One seed lays the same fibres under any conditions, so
+    use another seed for each set that must be independent.
     """
-    rig = Rig(FreshSheets, seed, **camera)
+    rig = Rig(FreshSheets, seed, **picture)
     frames = (
         rig.photograph(conditions, np.zeros(BANDS), index * PASSING_PERIOD_S)
         for index in range(count)
