@@ -180,6 +180,12 @@ def test_lost_light_and_contrast_is_fouling_and_not_better_paper():
     assert (last.alarm, last.better) == (False, False)
 
 
+def test_an_even_glow_is_no_sheet_and_not_perfect_paper(line):
+    noise = np.random.default_rng(0).normal(115, 1, (4, 288, 384))
+    seen = replay(line.watch, [Frame(each.astype(np.uint8), 255) for each in noise], 1)
+    assert {each.invalid for each in seen} == {"no_sheet"}
+
+
 def test_a_sensor_fault_outlives_a_change_of_model(line):
     line.run(3, fault="strobe")
     line.watch.use(None)
@@ -224,6 +230,16 @@ def test_frames_that_do_not_match_are_unscored_but_can_be_learnt(line):
     assert "200×200" in last.mismatch
     assert last.alarm is None
     assert last.formation_index > 0
+
+
+def test_a_step_at_every_scale_is_not_put_down_to_the_sensor():
+    frames = list(independent_frames(20, **SMALL))
+    middle = np.mean([frame.pixels for frame in frames])
+    stronger = [Frame((1.15 * (f.pixels - middle) + middle).astype(np.uint8), 255) for f in frames]
+    watch = FormationWatch(Optics(), ChartSettings(smallest_change_percent=30))
+    watch.use(learnt_from(frames))
+    replay(watch, frames, 6)
+    assert assessments(replay(watch, stronger, 9, 6))[-1].alarm
 
 
 def test_a_small_step_alarms_and_outlives_the_watch():

@@ -8,7 +8,7 @@ import numpy as np
 
 from formwatch.formation.assessment import Assessment, Band
 from formwatch.formation.diagnosis import contributions, describe, describe_better, is_better
-from formwatch.formation.lasting import Lasting
+from formwatch.formation.lasting import Debounced
 from formwatch.formation.model import FormationModel, indices_of
 from formwatch.formation.recipe import Recipe
 from formwatch.formation.sample import columns_of
@@ -42,7 +42,7 @@ class Assessor:
         self._chart = model and FormationChart(model, settings, memory)
         self._smoothed: Floats | None = None
         self._blind_s = 0.0
-        self._better = Lasting()
+        self._better = Debounced()
         self._diagnosis: str | None = None
         self._reference_octaves: list[float | None] | None = None
         if model is None:

@@ -69,7 +69,7 @@ def describe(recipe: Recipe, changes: Floats, *, rising: bool = True) -> str:
         f"{'up' if change > 0 else 'down'} {abs(change):.0%}"
     )
     if rising and first < len(details):
-        md, cd = map(_directions(recipe).index, ("MD", "CD"))
+        md, cd = _directions(recipe).index("MD"), _directions(recipe).index("CD")
         lean = fmean(level[md] - level[cd] for level in details[first : last + 1])
         if abs(lean) > _STRETCHED:
             sentence += f", stretched along {'MD' if lean > 0 else 'CD'}"

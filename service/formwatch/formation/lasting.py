@@ -7,7 +7,7 @@ from formwatch.formation.assessment import FaultKind, SensorFault
 _LASTING_S = 2.0
 
 
-class Lasting:
+class Debounced:
     """A condition that counts once it has mostly held for a while, and until it has mostly not."""
 
     def __init__(self) -> None:
@@ -25,7 +25,7 @@ class LastingFaults:
     """A camera's sensor faults. They outlive a change of model."""
 
     def __init__(self) -> None:
-        self._faults: dict[FaultKind, tuple[SensorFault, Lasting]] = {}
+        self._faults: dict[FaultKind, tuple[SensorFault, Debounced]] = {}
 
     def update(self, seen: Iterable[SensorFault], duration_s: float) -> tuple[SensorFault, ...]:
         """Take the faults that a window shows, the first of a kind prevailing."""
@@ -34,7 +34,7 @@ class LastingFaults:
             if fault.kind not in kinds:
                 kinds.add(fault.kind)
                 earlier = self._faults.get(fault.kind)
-                self._faults[fault.kind] = fault, earlier[1] if earlier else Lasting()
+                self._faults[fault.kind] = fault, earlier[1] if earlier else Debounced()
         return tuple(
             fault
             for fault, lasting in self._faults.values()

@@ -4,12 +4,13 @@ import math
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
+from statistics import fmean
 
 import numpy as np
 
 from formwatch.formation.assessment import FaultKind, Invalid, SensorFault
 from formwatch.formation.diagnosis import is_blurred
-from formwatch.formation.lasting import Lasting, LastingFaults
+from formwatch.formation.lasting import Debounced, LastingFaults
 from formwatch.formation.model import FormationModel
 from formwatch.formation.recipe import Recipe
 from formwatch.formation.sample import columns_of
@@ -67,7 +68,7 @@ class SensorHealth:
         self._lost = dict.fromkeys(_LOST_FRAMES, 0.0)
         self._recent: Floats | None = None
         self._faults = faults
-        self._wire = Lasting()
+        self._wire = Debounced()
 
     def update(
         self,
@@ -153,9 +154,12 @@ class SensorHealth:
 
     def _disturbed(self, mean: Floats, duration_s: float) -> bool:
         columns = self._columns
-        now = np.append(mean[columns.wire], math.log(mean[columns.brightness]))
         if self._recent is None:
-            self._recent = now
-        moved = now - self._recent
-        self._recent = self._recent + moved * duration_s / (duration_s + _RECENT_S)
-        return bool(np.abs(moved).max() > _SUDDEN_CHANGE)
+            self._recent = mean.copy()
+        moved = mean - self._recent
+        light = moved[columns.brightness] / self._recent[columns.brightness]
+        self._recent += moved * (duration_s / (duration_s + _RECENT_S))
+        # Paper that changes at every scale takes the finest bands along with it.
+        wire, paper = moved[columns.wire].tolist(), fmean(moved[columns.formation].tolist())
+        alone = max(min(abs(band), abs(band - paper)) for band in wire)
+        return bool(max(alone, abs(light)) > _SUDDEN_CHANGE)

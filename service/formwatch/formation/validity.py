@@ -14,7 +14,9 @@ _FEATURELESS = 1e-4
 _FAINT_FLOCS = 0.002
 _FLOCS_TO_WEAVE = 0.25
 _BRIGHTER_WITHOUT_SHEET = 1.25
-_FLOCS_LEFT_WITHOUT_SHEET = 0.25
+# As shares of the reference's: no paper is that much better than it.
+_FLOCS_LEFT = 0.1
+_FLOCS_LEFT_IF_BRIGHTER = 0.25
 
 
 def why_invalid(
@@ -35,6 +37,6 @@ def why_invalid(
         columns = columns_of(model.recipe)
         usual_flocs = math.exp(model.typical[columns.bands][-4:-1].min())
         bright = brightness > _BRIGHTER_WITHOUT_SHEET * model.typical[columns.brightness]
-        if bright and coarsest < _FLOCS_LEFT_WITHOUT_SHEET * usual_flocs:
+        if coarsest < (_FLOCS_LEFT_IF_BRIGHTER if bright else _FLOCS_LEFT) * usual_flocs:
             return "no_sheet"
     return None

@@ -16,9 +16,9 @@ from formwatch.mspc.pca import Floats
 
 FAST_S = 0.5
 SLOW_S = 4.0
-BASELINE_S = 120.0
-FILLING_S = 0.75
-SETTLING_S = 5 * SLOW_S
+_BASELINE_S = 120.0
+_FILLING_S = 0.75
+_SETTLING_S = 5 * SLOW_S
 _BETTER_BASELINE_S = 1200.0
 _SURE = 4.0  # standard deviations
 
@@ -109,16 +109,22 @@ def _average(
     clock["slow_share"] = (1 - slow) ** 2 * clock["slow_share"] + slow**2 * share
     for i in range(len(variables)):
         v, change = variables[i], changes[i]
-        noise = math.sqrt(v["quick_var"] * share + v["step_var"] / _SURE)
+        noise = _noise(v, share)
         v["fast"] += fast * (change - v["fast"])
         # A brief, large event must not pass for a small, lasting one.
         most = math.inf if first else _SURE * noise + rules.smallest_step
         v["slow"] += slow * min(change - v["slow"], most)
         if v["fast"] > change + _SURE * noise:
             v["fast"] = change + noise
-        noise = math.sqrt(v["quick_var"] * clock["fast_share"] + v["step_var"] / _SURE)
+        noise = _noise(v, clock["fast_share"])
         if v["slow"] > v["fast"] + _SURE * noise:
             v["slow"] = v["fast"] + noise
+
+
+@subroutine
+def _noise(v: np.void, share: float) -> float:
+    """Give an average's scatter over seconds, when wander moves half as far as in minutes."""
+    return math.sqrt(v["quick_var"] * share + v["step_var"] / 4)
 
 
 @subroutine
@@ -131,16 +137,16 @@ def _move_baselines(
     for v in variables:
         level_var, step_var = _variances(v, clock)
         slow, surprise = v["slow"], v["slow"] - v["baseline"] - v["offset"]
-        far_above |= slow > 1.5 * rules.smallest_change and slow**2 > 4 * _SURE**2 * level_var
+        far_above |= slow > 1.5 * rules.smallest_change and slow**2 > (2 * _SURE) ** 2 * level_var
         far_below |= slow < -rules.smallest_step and slow**2 > _SURE**2 * level_var
         jumped |= surprise**2 > _SURE**2 * step_var
         matters |= v["offset"] > rules.smallest_step and slow > 0
     # Far from the reference, a baseline says nothing about where the variable will return to.
     if far_above or far_below or window["disturbed"]:
-        clock["unsettled_s"] = SETTLING_S
+        clock["unsettled_s"] = _SETTLING_S
     if jumped:
-        clock["jumping_s"] = SETTLING_S
-    weight = duration_s / (duration_s + BASELINE_S)
+        clock["jumping_s"] = _SETTLING_S
+    weight = duration_s / (duration_s + _BASELINE_S)
     for v in variables:
         step = v["slow"] - v["baseline"]
         if clock["unsettled_s"] > 0:
@@ -151,6 +157,7 @@ def _move_baselines(
             better = v["slow"] < 0 and step < -half_step
             v["baseline"] += step * (duration_s / _BETTER_BASELINE_S if better else weight)
         elif clock["jumping_s"] > 0:
+            # Under an alarm, a sudden change is the fault's, and a slow one is wander.
             v["offset"] = step
         else:
             # Without a floor, a gradual recovery would be taken for wander, and never clear.
@@ -213,18 +220,16 @@ def _decide(
     result["limit_share"] = 1 - rules.hysteresis if alarm else 1.0
     over = excess > result["limit_share"]
     hidden = alarm and not over and window["doubtful"]
-    if clock["age_s"] < FILLING_S or hidden:
-        clock["known"], clock["pending_s"] = False, 0.0
-        if hidden:  # The averages start afresh once the instrument can be believed.
-            clock["age_s"] = 0.0
+    if hidden:  # The averages start afresh once the instrument can be believed.
+        clock["known"], clock["pending_s"], clock["age_s"] = False, 0.0, 0.0
     elif over == alarm:
-        clock["known"] = True
+        clock["known"] = clock["known"] or clock["age_s"] >= _FILLING_S
         clock["pending_s"] = max(clock["pending_s"] - 2 * window["duration_s"], 0.0)
     else:
         clock["pending_s"] += window["duration_s"]
         if clock["pending_s"] >= (rules.off_delay_s if alarm else rules.on_delay_s) - 1e-6:
             clock["alarm"], clock["known"], clock["pending_s"] = over, True, 0.0
-            clock["jumping_s"] = SETTLING_S
+            clock["jumping_s"] = _SETTLING_S
             for v in variables:
                 if not over:
                     v["baseline"] = min(v["baseline"], max(v["slow"], 0.0))
