@@ -58,6 +58,7 @@ async def _run(
         sys.setswitchinterval(_SWITCH_INTERVAL_S)
         # A full collection over all that the libraries have loaded would hold up several frames.
         gc.freeze()
+        gc.set_threshold(2000)
         for stop in (signal.SIGINT, signal.SIGTERM):
             signal.signal(stop, server.handle_exit)
         stack.enter_context(running(monitor))

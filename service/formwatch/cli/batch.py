@@ -37,7 +37,8 @@ def process_images(
         try:
             return item, work(item)
         except FormwatchError as error:
-            return item, error
+            # A bare copy, since the traceback would keep each refused image in memory.
+            return item, FormwatchError(str(error))
 
     items = [item for path in paths for item in expand(path)]
     with ThreadPoolExecutor(workers or os.cpu_count()) as pool:
