@@ -6,9 +6,9 @@ This gives a sheet its look. How strong each scale is, is left to `formation`.
 from functools import lru_cache
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
+from formwatch_drivers.jit import kernel
 from formwatch_drivers.simulated.view import Plane, frequencies
 
 Indices = NDArray[np.uint32]
@@ -69,7 +69,7 @@ def _shapes(pixel_size_mm: float) -> Plane:
     return np.asarray(down @ across.transpose(0, 2, 1), np.float32)
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _stamp(
     mass: Plane, places: Indices, kinds: Indices, starts: Indices, offsets: Indices, weights: Plane
 ) -> None:

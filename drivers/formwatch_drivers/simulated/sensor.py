@@ -4,10 +4,10 @@ from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 from formwatch_drivers.frame import Pixels
+from formwatch_drivers.jit import kernel
 from formwatch_drivers.simulated.view import Plane
 
 _FULL_WELL_E = 20_000
@@ -50,7 +50,7 @@ def _noise() -> Plane:
     return np.random.default_rng(0).standard_normal(_NOISE_STOCK, np.float32)
 
 
-@njit(cache=True, nogil=True, fastmath={"contract", "nnan", "nsz", "afn"})
+@kernel
 def _expose(
     scene: Plane,
     lighting: Plane,

@@ -7,9 +7,9 @@ from typing import Protocol
 
 import cv2
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
+from formwatch_drivers.jit import kernel
 from formwatch_drivers.simulated.fibres import lay_fibres
 from formwatch_drivers.simulated.formation import LAYERS, layer_filters
 from formwatch_drivers.simulated.view import Plane, View, frequencies
@@ -94,7 +94,7 @@ def _round_up(length: int) -> int:
     return -(-length // 256) * 256
 
 
-@njit(cache=True, nogil=True, fastmath={"contract"})
+@kernel
 def _splice(
     stock: NDArray[np.int8],
     weights: tuple[np.float32, ...],

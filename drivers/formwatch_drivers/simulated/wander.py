@@ -7,8 +7,9 @@ i and j correlate 0.7^|i−j|.
 import math
 
 import numpy as np
-from numba import njit
 from numpy.typing import ArrayLike, NDArray
+
+from formwatch_drivers.jit import kernel
 
 BANDS = 6
 """Five octaves, finest first, then everything coarser."""
@@ -41,7 +42,7 @@ class Wander:
         return changes
 
 
-@njit(cache=True)
+@kernel
 def _advance(
     processes: NDArray[np.float64],
     last_s: float,

@@ -1,8 +1,8 @@
 """The forming wire, whose weave shows through the web."""
 
 import numpy as np
-from numba import njit
 
+from formwatch_drivers.jit import kernel
 from formwatch_drivers.simulated.conditions import Conditions
 from formwatch_drivers.simulated.view import Plane
 
@@ -47,7 +47,7 @@ def _waves(conditions: Conditions, pixel_size_mm: float) -> list[tuple[float, fl
     ]
 
 
-@njit(cache=True, nogil=True, fastmath={"contract"})
+@kernel
 def _transmit(sheet: Plane, down: Plane, across: Plane) -> None:
     for row in range(sheet.shape[0]):
         line = sheet[row]
