@@ -28,20 +28,29 @@ def with_pywavelets(frame, wavelet):
 def with_opencv(frame, wavelet):
     """The quickest way we found: columns first, so that only every other row is filtered along.
 
-    OpenCV's filters cannot wrap. It is spared that work, so its borders differ a little.
+    That is twice as quick as `sepFilter2D` for each band. Filters cannot wrap, so we pad first.
     """
     bank = pywt.Wavelet(wavelet)
-    filters = np.float32([bank.dec_lo, bank.dec_hi])[:, ::-1].copy()
-    coarse, deviations = frame.astype(np.float32), []
+    filters, margin = np.float32([bank.dec_lo, bank.dec_hi])[:, ::-1].copy(), bank.dec_len // 2 - 1
+    coarse, deviations = frame, []
     for _ in range(LEVELS):
-        halves = [cv2.filter2D(coarse, -1, taps[:, None], anchor=(0, 3))[::2] for taps in filters]
+        height, width = coarse.shape
+        if height % 2 or width % 2:
+            coarse = cv2.copyMakeBorder(coarse, 0, height % 2, 0, width % 2, cv2.BORDER_REPLICATE)
+        padded = cv2.copyMakeBorder(coarse, *[margin] * 4, cv2.BORDER_WRAP)
+        padded = padded.astype(np.float32, copy=False)
+        halves = [cv2.filter2D(padded, -1, f[:, None], anchor=(0, 0))[:height:2] for f in filters]
         coarse, *details = (
-            np.ascontiguousarray(cv2.filter2D(half, -1, taps[None], anchor=(3, 0))[:, ::2])
-            for taps in filters
+            np.ascontiguousarray(cv2.filter2D(half, -1, f[None], anchor=(0, 0))[:, :width:2])
+            for f in filters
             for half in halves
         )
-        deviations += [cv2.meanStdDev(band)[1].item() for band in details]
-    return [*deviations, cv2.meanStdDev(coarse)[1].item()]
+        deviations += map(deviation, details)
+    return [*deviations, deviation(coarse)]
+
+
+def deviation(band):
+    return cv2.meanStdDev(band)[1].item() * (band.size / (band.size - 1)) ** 0.5
 
 
 def corrected(frame, wavelet):
@@ -54,9 +63,8 @@ def compare(width, height, count, dtype=np.uint8, wavelet="db4", *, also=(), at_
     top = 4096 if dtype == np.uint16 else 256
     frames = [rng.integers(0, top, (height, width), np.uint16).astype(dtype) for _ in range(count)]
     ours = signature(frames[0], wavelet)
-    np.testing.assert_allclose(with_pywavelets(frames[0], wavelet), ours, rtol=1e-3)
-    if with_opencv in also:
-        np.testing.assert_allclose(with_opencv(frames[0], wavelet), ours, rtol=0.05)
+    for peer in {with_pywavelets, *also} - {corrected}:
+        np.testing.assert_allclose(peer(frames[0], wavelet), ours, rtol=1e-3)
 
     def run(method):
         for frame in frames:
@@ -90,6 +98,9 @@ def start_up(name, statement):
 
 def main():
     cv2.setNumThreads(1)
+    # Once it has freed a large block, glibc keeps memory for reuse. Otherwise the peers, with their
+    # many temporary arrays, would spend up to two thirds of their time on page faults.
+    np.empty(30 * 2**20, np.uint8)
     both = with_opencv, corrected
     compare(768, 576, 64, also=both, at_least={with_pywavelets: 30, with_opencv: 10})
     compare(2448, 2048, 8, also=both, at_least={with_pywavelets: 45})

@@ -5,10 +5,10 @@ import sys
 import numpy as np
 import pytest
 
-from formwatch.jit import read_only
+from formwatch_drivers.jit import read_only
 
 PROGRAM = """
-from formwatch.jit import kernel
+from formwatch_drivers.jit import kernel
 
 @kernel
 def is_nan(x):

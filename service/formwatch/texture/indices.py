@@ -8,7 +8,7 @@ import math
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import pairwise
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -48,29 +48,13 @@ def formation_indices(
     deviations: NDArray[np.float64], pixel_size_mm: float | None, md_axis: MdAxis = "vertical"
 ) -> Indices:
     """Read a signature whose deviations are relative to the light, as `measure` gives them."""
-    levels = len(deviations) // 3
-    variances = band_variances(deviations)
-    details = variances[:-1].reshape(levels, 3)
-    by_level = details.sum(axis=1)
-
-    def variation(from_mm: float, to_mm: float) -> float | None:
-        weights = _weights(levels, pixel_size_mm, from_mm, to_mm)
-        return None if weights is None else 100 * math.sqrt(weights @ by_level)
-
-    index = variation(*FORMATION_RANGE_MM)
-    flocs = _weights(levels, pixel_size_mm, *FORMATION_RANGE_MM)
-    if flocs is None:  # A direction can be had without a size.
-        flocs = (np.arange(levels) >= WIRE_MARK_LEVELS).astype(float)
-    stretched = dict(zip(stretch_directions(md_axis), flocs @ details, strict=True))
+    weights = _weights(len(deviations) // 3, pixel_size_mm, md_axis)
+    formation, md, cd, flocs, log_size, *octaves = (weights @ (deviations * deviations)).tolist()
     return Indices(
-        formation_index=index,
-        floc_size_mm=(
-            _floc_size_mm(np.append(by_level, variances[-1]), pixel_size_mm)
-            if index and pixel_size_mm
-            else None
-        ),
-        anisotropy=math.sqrt(stretched["md"] / stretched["cd"]) if stretched["cd"] > 0 else None,
-        octaves=tuple(Octave(*edges, variation(*edges)) for edges in pairwise(OCTAVE_EDGES_MM)),
+        formation_index=_per_cent(formation),
+        floc_size_mm=2 ** (log_size / flocs) if formation > 0 else None,
+        anisotropy=math.sqrt(md / cd) if cd > 0 else None,
+        octaves=tuple(map(Octave, OCTAVE_EDGES_MM, OCTAVE_EDGES_MM[1:], map(_per_cent, octaves))),
     )
 
 
@@ -91,23 +75,40 @@ def stretch_directions(md_axis: MdAxis) -> tuple[Direction, Direction, Direction
     return ("cd", "md", "diagonal") if md_axis == "vertical" else ("md", "cd", "diagonal")
 
 
-@lru_cache(maxsize=256)
-def _weights(
-    levels: int, pixel_size_mm: float | None, from_mm: float, to_mm: float
-) -> NDArray[np.float64] | None:
+def _per_cent(variance: float) -> float | None:
+    return None if math.isnan(variance) else 100 * math.sqrt(variance)
+
+
+@lru_cache(maxsize=64)
+def _weights(levels: int, pixel_size_mm: float | None, md_axis: MdAxis) -> NDArray[np.float64]:
+    """Give a row for each sum of squared deviations that the indices take; NaN if out of reach."""
+    # The logarithms of the levels' limits. The approximation counts as one more level.
+    edges = np.arange(1, levels + 3) + math.log2(pixel_size_mm or math.nan)
+    formation = _overlaps(edges, *FORMATION_RANGE_MM)
+    # A direction can be had without a size.
+    directed = np.arange(levels) >= WIRE_MARK_LEVELS if np.isnan(formation[0]) else formation
+    stretch = np.array(stretch_directions(md_axis))
+    floc_edges = np.maximum(edges, math.log2(FORMATION_RANGE_MM[0]))
+    flocs, log_sizes = np.diff(floc_edges), (floc_edges[:-1] + floc_edges[1:]) / 2
+
+    def details(by_level: NDArray[Any], directions: Any = (1, 1, 1)) -> NDArray[np.float64]:
+        return np.append(np.outer(by_level, directions), 0.0)
+
+    rows = [
+        details(formation),
+        details(directed, stretch == "md"),
+        details(directed, stretch == "cd"),
+        np.repeat(flocs, 3)[:-2],
+        np.repeat(flocs * log_sizes, 3)[:-2],
+        *(details(_overlaps(edges, *octave)) for octave in pairwise(OCTAVE_EDGES_MM)),
+    ]
+    return np.array(rows) * band_variances(np.ones(3 * levels + 1))
+
+
+def _overlaps(edges: NDArray[np.float64], from_mm: float, to_mm: float) -> NDArray[np.float64]:
     """Weigh each level by its overlap with a range, making up for a little that is out of reach."""
-    if pixel_size_mm is None:
-        return None
-    low, high = math.log2(from_mm / pixel_size_mm), math.log2(to_mm / pixel_size_mm)
-    overlaps = np.diff(np.clip(np.arange(1, levels + 2), low, high))
-    if high - low - overlaps.sum() > _MOST_OCTAVES_OUT_OF_REACH:
-        return None
-    return np.asarray(overlaps * (high - low) / overlaps.sum())
-
-
-def _floc_size_mm(by_level: NDArray[np.float64], pixel_size_mm: float) -> float:
-    """Average the wavelengths. The approximation, where clouds show, counts as one more level."""
-    smallest = math.log2(FORMATION_RANGE_MM[0] / pixel_size_mm)
-    edges = np.maximum(np.arange(1, len(by_level) + 2), smallest)
-    weights = np.diff(edges) * by_level
-    return float(pixel_size_mm * 2 ** (weights @ (edges[:-1] + edges[1:]) / 2 / weights.sum()))
+    low, high = math.log2(from_mm), math.log2(to_mm)
+    overlaps = np.diff(np.clip(edges[:-1], low, high))
+    reached = overlaps.sum()
+    in_reach = high - low - reached <= _MOST_OCTAVES_OUT_OF_REACH
+    return np.asarray(overlaps * ((high - low) / reached if in_reach else math.nan))

@@ -14,6 +14,7 @@ from typing import Any
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
+from numba.cpython.unsafe.tuple import tuple_setitem
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 LANES = 8
@@ -21,6 +22,9 @@ LANES = 8
 _CACHE_LINE_BYTES = 64
 _INT = ir.IntType(32)
 _intrinsic: Callable[[Callable[..., Any]], Callable[..., Any]] = intrinsic
+
+with_item: Callable[..., Any] = tuple_setitem
+"""Copy a tuple with one item replaced. Unlike an array, a tuple can live in registers."""
 
 
 class Lanes(types.Type):
@@ -35,7 +39,8 @@ class Lanes(types.Type):
 class _LanesModel(models.PrimitiveModel):
     def __init__(self, manager: Any, lanes: Lanes) -> None:
         element = manager.lookup(lanes.dtype).get_value_type()
-        super().__init__(manager, lanes, ir.VectorType(element, LANES))
+        vector = ir.VectorType(element, LANES)
+        super().__init__(manager, lanes, vector)  # type: ignore[no-untyped-call]
 
 
 @_intrinsic
@@ -66,7 +71,7 @@ def get(_: Any, buffer: Any, index: Any) -> Any:
     """Read a row of a buffer that is eight wide."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.load(_rows(context, builder, buffer, *arguments, 1)[0], align=1)
+        return builder.load(_rows(context, builder, buffer, arguments, 1)[0], align=1)
 
     return Lanes(buffer.dtype)(buffer, types.intp), generate
 
@@ -76,7 +81,7 @@ def get_tile(_: Any, buffer: Any, index: Any) -> Any:
     """Read eight rows of such a buffer, as a tuple."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        rows = _rows(context, builder, buffer, *arguments, LANES)
+        rows = _rows(context, builder, buffer, arguments, LANES)
         return cgutils.pack_array(builder, [builder.load(row, align=1) for row in rows])
 
     return types.UniTuple(Lanes(buffer.dtype), LANES)(buffer, types.intp), generate
@@ -89,7 +94,7 @@ def put(_: Any, buffer: Any, index: Any, content: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         value = arguments[2]
         vectors = [value] if isinstance(content, Lanes) else cgutils.unpack_tuple(builder, value)
-        rows = _rows(context, builder, buffer, *arguments[:2], len(vectors))
+        rows = _rows(context, builder, buffer, arguments, len(vectors))
         for vector, row in zip(vectors, rows, strict=True):
             builder.store(vector, row, align=1)
 
@@ -182,7 +187,8 @@ def _address(context: Any, builder: Any, array: Any, value: Any, row: Any, colum
     return builder.bitcast(first, vector.as_pointer())
 
 
-def _rows(context: Any, builder: Any, buffer: Any, value: Any, index: Any, count: int) -> list[Any]:
+def _rows(context: Any, builder: Any, buffer: Any, arguments: Any, count: int) -> list[Any]:
+    value, index = arguments[:2]
     zero = index.type(0)
     first = builder.gep(_address(context, builder, buffer, value, zero, zero), [index])
     return [builder.gep(first, [index.type(row)]) for row in range(count)]
@@ -218,7 +224,6 @@ def _define(function: Callable[..., Any], instruction: Callable[[Any, Any, Any],
 
 
 _define(operator.add, ir.IRBuilder.fadd)
-_define(operator.iadd, ir.IRBuilder.fadd)
 _define(operator.sub, ir.IRBuilder.fsub)
 _define(operator.mul, ir.IRBuilder.fmul)
 _define(operator.truediv, ir.IRBuilder.fdiv)

@@ -10,12 +10,15 @@ samples, and with z⁻¹ meaning "as it was one pair ago":
 That is one multiply-add per tap, half of what convolution takes.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
 import numpy as np
 import pywt
+
+Precision = Callable[[float], np.floating[Any]]
 
 # Others have filters too unequal for this form, or steps that magnify float32's rounding too much.
 WAVELETS = (
@@ -37,7 +40,7 @@ class Lifting:
 
 
 @cache
-def factor(wavelet: str, precision: type[np.floating[Any]]) -> Lifting:
+def factor(wavelet: str, precision: Precision) -> Lifting:
     """Undo the steps from last to first, by Euclid's algorithm on the polyphase filters."""
     bank = pywt.Wavelet(wavelet)
     # A row for each pair of samples, the latest first.

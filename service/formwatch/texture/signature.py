@@ -11,7 +11,7 @@ from formwatch.jit import read_only
 from formwatch.texture.illumination import survey
 from formwatch.texture.lanes import LANES
 from formwatch.texture.lifting import WAVELETS as WAVELETS
-from formwatch.texture.lifting import factor
+from formwatch.texture.lifting import Precision, factor
 from formwatch.texture.transform import THUMBNAIL_LEVEL, FlatField, decompose
 from formwatch_drivers.errors import ImageError
 
@@ -159,7 +159,7 @@ def _decompose(
     levels: int,
     offset: float,
     flat_field: FlatField | None = None,
-    precision: type[np.floating[Any]] = np.float32,
+    precision: Precision = np.float32,
 ) -> tuple[Floats, NDArray[Any], bool]:
     """Call the kernel with as few mixes of types as can be, since each is compiled apart."""
     lifting = factor(wavelet, precision)
@@ -167,7 +167,9 @@ def _decompose(
     if width < LANES:
         picture = np.pad(picture, ((0, 0), (0, LANES - width)))
     # Floats are given the type of the kernel's own approximations, which are writable.
-    picture = read_only(picture) if picture.dtype.kind == "u" else np.require(picture, None, "CAW")
+    picture = (
+        read_only(picture) if picture.dtype.kind == "u" else np.require(picture, None, ["C", "W"])
+    )
     level = np.float64(offset) if picture.itemsize == 8 else np.float32(offset)
     return decompose(lifting.steps, lifting.scales, picture, width, int(levels), level, flat_field)
 

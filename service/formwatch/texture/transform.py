@@ -14,12 +14,11 @@ delays hold stays in registers. Its type, float32 or float64, is the precision o
 from typing import Any
 
 import numpy as np
-from numba.cpython.unsafe.tuple import tuple_setitem as with_item
 from numpy.typing import NDArray
 
 from formwatch.jit import inlined, kernel, subroutine
 from formwatch.texture import lanes
-from formwatch.texture.lanes import LANES, get, put
+from formwatch.texture.lanes import LANES, get, put, with_item
 
 Array = NDArray[Any]
 Steps = tuple[Any, ...]
@@ -30,10 +29,10 @@ FlatField = tuple[Array, Array, Any]
 THUMBNAIL_LEVEL = 2
 
 _PAIRS = LANES // 2
-_TILE, _HALVED_TILE = LANES**2, _PAIRS**2
+_TILE, _HALVED_TILE = LANES**2, _PAIRS**2  # pixels in a tile, and in its approximation
 _RUN = 512  # coefficients that may be summed in float32 before its rounding shows
 _FAINT = 2e-3  # of the bands computed with it: below this, a band may lose its fifth digit
-_UNDERFLOW = 1e-30
+_UNDERFLOW = 1e-30  # a variance near the end of float32's range
 
 
 @kernel
@@ -68,6 +67,7 @@ def decompose(
             zero = type(steps[0])(0)
             coarse = _analyse(steps, shrink, coarse, shape, zero, None, moments[3 * level :])
 
+    # The last approximation is summed about its first value, since its mean may be large.
     first, total, squares = np.float64(coarse[0, 0]), 0.0, 0.0
     for y in range(shape[0]):
         for x in range(shape[1]):
@@ -93,7 +93,7 @@ def _finish(moments: Array, band: int, shape: Shape, scale: float) -> None:
 
 @subroutine
 def _clear_of_rounding(moments: Array) -> bool:
-    """Tell whether every band stands clear of float32's rounding, as all do in a photograph."""
+    """Tell whether every band stands clear of float32's rounding."""
     last = len(moments) - 1
     for band in range(last + 1):
         # A band is rounded along with everything coarser, whose variance quarters per level.
