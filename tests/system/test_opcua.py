@@ -258,6 +258,16 @@ async def test_a_client_that_would_not_encrypt_its_token_is_refused(service):
 
 
 @in_event_loop
+async def test_a_log_in_holds_for_its_own_session_only(service):
+    async with client_of(service, "plc") as client:
+        token = token_of(service, "plc")
+        await client.activate_session("plc", token)
+        client._server_nonce = bytes(32)
+        with pytest.raises(ua.uaerrors.BadIdentityTokenInvalid):
+            await client.activate_session("plc", token)
+
+
+@in_event_loop
 async def test_a_write_is_not_acknowledged_until_it_is_stored(service):
     async with client_of(service, "plc") as client:
         with closing(sqlite3.connect(next(service.data_dir.glob("*/history.sqlite")), 60)) as db:
