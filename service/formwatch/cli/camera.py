@@ -153,5 +153,5 @@ def _during(seconds: float, first: "Frame", rest: Iterator["Frame"]) -> Iterator
     yield first
     for frame in rest:
         yield frame
-        if not frame.time_s - first.time_s < seconds:
+        if frame.time_s - first.time_s >= seconds:
             return
