@@ -1,14 +1,14 @@
-"""Writing files so that a crash leaves the old content or the new, never a part."""
+"""Writing files without losing what was there."""
 
 import os
 import secrets
 from pathlib import Path
 
-from formwatch.errors import FormwatchError
+from formwatch.errors import FormwatchError, UsageError
 
 
 def write_atomically(path: Path, content: bytes, mode: int = 0o666) -> None:
-    """Replace `path` with `content`."""
+    """Replace `path`, so that a crash leaves the old content or the new, never a part."""
     draft = path.parent / f".{secrets.token_hex(8)}.part"
     try:
         with open(draft, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
@@ -22,3 +22,13 @@ def write_atomically(path: Path, content: bytes, mode: int = 0o666) -> None:
                 draft.unlink(missing_ok=True)
     except OSError as error:
         raise FormwatchError(f"cannot write {path}: {error.strerror}") from error
+
+
+def make_empty_folder(folder: Path) -> None:
+    """Refuse a folder with anything in it, which new images would replace or be taken for."""
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        if any(folder.iterdir()):
+            raise UsageError(f"{folder} is not empty: name a new folder")
+    except OSError as error:
+        raise UsageError(f"cannot make the folder {folder}: {error.strerror}") from error

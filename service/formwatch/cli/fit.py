@@ -7,6 +7,7 @@ from typing import Annotated
 
 import typer
 
+from formwatch.cli.classes import ReferenceOption, reference_class
 from formwatch.cli.output import Format, FormatOption, print_records
 from formwatch.errors import FormwatchError, UsageError
 
@@ -50,9 +51,7 @@ def fit(
     components: Annotated[
         int | None, typer.Option(min=1, help="Principal components, if not chosen from the data.")
     ] = None,
-    reference: Annotated[
-        str, typer.Option(help="The subfolder that holds normal paper, when there are classes.")
-    ] = "good",
+    reference: ReferenceOption = "good",
     grade: Annotated[str, typer.Option(help="The paper grade, for the record.")] = "default",
     output_format: FormatOption = Format.TABLE,
 ) -> None:
@@ -121,15 +120,12 @@ def _sorted_out(paths: Sequence[Path], reference: str) -> tuple[str, dict[str, l
         classes = list_classes(paths[0]) if len(paths) == 1 and paths[0].is_dir() else {}
     except FormwatchError:
         return reference, {}
-    for name in classes:
-        if name.casefold() == reference.casefold():
-            return name, classes
-    if classes and not _has_images(paths[0]):
-        raise UsageError(
-            f"{paths[0]} has no subfolder {reference!r}: "
-            f"name the class of normal paper with --reference ({', '.join(classes)})"
-        )
-    return reference, {}
+    try:
+        return reference_class(paths[0], classes, reference), classes
+    except UsageError:
+        if classes and not _has_images(paths[0]):
+            raise
+        return reference, {}
 
 
 def _has_images(folder: Path) -> bool:

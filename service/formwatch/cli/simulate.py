@@ -8,7 +8,8 @@ import typer
 from formwatch.cli.batch import with_progress
 from formwatch.cli.output import Format, FormatOption, print_records
 from formwatch.cli.simulate_sheets import sheets
-from formwatch.errors import FormwatchError, UsageError
+from formwatch.errors import UsageError
+from formwatch.files import make_empty_folder
 from formwatch_drivers.simulated.conditions import SEVERITIES, Conditions, Fault, FormationClass
 
 app = typer.Typer(help="Make simulated images to try formwatch on.", no_args_is_help=True)
@@ -45,7 +46,7 @@ def frames(
 
     if fault == "disconnect":
         raise UsageError("a disconnected camera gives no frames to write")
-    _refuse_used(folder)
+    make_empty_folder(folder)
     records = []
     for name in _STUDIED if classes else (formation,):
         names = get_args(FormationClass)
@@ -61,7 +62,8 @@ def frames(
             )
         except ValueError as error:
             raise UsageError(str(error)) from error
-        home = _made(folder / name if classes else folder)
+        home = folder / name if classes else folder
+        make_empty_folder(home)
         for number, frame in enumerate(with_progress(made, count, f"Simulating {name}"), 1):
             write_frame(home / f"{name}-{number:04}.png", frame)
         records.append({"folder": str(home), "formation": name, "fault": fault, "frames": count})
@@ -69,16 +71,3 @@ def frames(
 
 
 app.command()(sheets)
-
-
-def _refuse_used(folder: Path) -> None:
-    if next(folder.glob("*"), None):
-        raise UsageError(f"{folder} is not empty; simulated frames go in a folder of their own")
-
-
-def _made(folder: Path) -> Path:
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise FormwatchError(f"cannot make the folder {folder}: {error.strerror}") from error
-    return folder

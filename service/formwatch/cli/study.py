@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 
 from formwatch.cli.batch import process_images
+from formwatch.cli.classes import ReferenceOption, reference_class
 from formwatch.cli.output import Format, FormatOption, print_records
 from formwatch.errors import UsageError
 
@@ -17,7 +18,7 @@ def study(
     output: Annotated[
         Path, typer.Option("--output", "-o", help="The page to write. Its JSON goes beside it.")
     ],
-    reference: Annotated[str, typer.Option(help="The subfolder that holds normal paper.")] = "good",
+    reference: ReferenceOption = "good",
     trials: Annotated[int, typer.Option(min=2, max=100_000, help="Monte Carlo trials.")] = 1000,
     levels: Annotated[int, typer.Option(min=1, max=10, help="Fewer if images are small.")] = 5,
     wavelet: Annotated[str, typer.Option(help="The wavelet, by its PyWavelets name.")] = "db4",
@@ -40,12 +41,7 @@ def study(
         raise UsageError(str(error)) from error
     json_file = _json_beside(output)
     classes = list_classes(folder)
-    normal = next((name for name in classes if name.casefold() == reference.casefold()), None)
-    if normal is None:
-        raise UsageError(
-            f"{folder} has no subfolder {reference!r}: "
-            f"name the class of normal paper with --reference ({', '.join(classes)})"
-        )
+    normal = reference_class(folder, classes, reference)
 
     def work(path: Path) -> Specimen:
         return measure_specimen(path, read_frame(path), optics, wavelet, levels)
