@@ -50,6 +50,7 @@ def test_a_file_saved_by_notepad_is_the_same(load):
         (f"{SIMULATED}chart.on_delay = 1", "did you mean on_delay_s?"),
         (f"{SIMULATED}chart.on_delay_s = -1", "cameras.wire.chart: on_delay_s must be from"),
         (f"{SIMULATED}dirt.maxppm = 1", "did you mean max_ppm?"),
+        (f"{SIMULATED}black_level = 255", "black_level must be under"),
         (f"{SIMULATED}fps = nan", "cameras.wire.fps: "),
         (f"{SIMULATED}[http]\nprot = 1", "did you mean port?"),
         (f'{SIMULATED}[http]\nkey = "k"', "both certificate and key"),

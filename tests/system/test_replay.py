@@ -50,6 +50,7 @@ def test_a_fitted_model_judges_a_replay_and_takes_its_pixel_size(service):
     reading = service.reading_when(state="normal")
     assert reading["simulated"] is True
     assert reading["formation_index"] == pytest.approx(reading["reference_index"], rel=0.03)
+    assert service.call("GET", "cameras/wire/models/1/picture").status_code == 404
     assert service.call("PUT", "cameras/wire/simulator", {}).status_code == 409
 
 

@@ -80,6 +80,10 @@ class SimulatedConfig(CameraConfig):
     width: Side = 768
     height: Side = 576
 
+    def __post_init__(self) -> None:
+        if self.black_level >= 2**self.bit_depth / 2:
+            raise ValueError(f"black_level must be under half of the {self.bit_depth}-bit range")
+
     @property
     def pixel_types(self) -> tuple[str, ...]:
         return ("uint8" if self.bit_depth == 8 else "uint16",)

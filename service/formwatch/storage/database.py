@@ -45,9 +45,11 @@ def prepare(path: Path, schema: str) -> None:
             (version,) = connection.execute("PRAGMA user_version").fetchone()
             if version == 0:
                 connection.executescript(
-                    "PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL;"
+                    "PRAGMA auto_vacuum = INCREMENTAL;"
                     f"BEGIN; {schema} PRAGMA user_version = {FORMAT_VERSION}; COMMIT;"
                 )
+            # At every start, since a restored backup comes without it.
+            connection.execute("PRAGMA journal_mode = WAL")
     except sqlite3.Error as error:
         raise StorageError(f"cannot open {path}: {error}") from error
     if version > FORMAT_VERSION:

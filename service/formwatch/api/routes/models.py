@@ -81,7 +81,7 @@ async def restore_model(monitor: Service, station: Camera, id: Id, user: Enginee
 async def export_model(station: Camera, id: Id) -> Response:
     references = station.references
     content = await asyncio.to_thread(lambda: references.store.file(references.find(id)))
-    disposition = f'attachment; filename="{station.name}-model-{id:int}.json"'
+    disposition = f'attachment; filename="{station.name}-model-{id}.json"'
     return Response(content, 200, {"Content-Disposition": disposition}, "application/json")
 
 
@@ -91,5 +91,5 @@ async def get_reference_picture(station: Camera, id: Id) -> Response:
     references = station.references
     jpeg = await asyncio.to_thread(lambda: references.store.picture(references.find(id)))
     if jpeg is None:
-        raise NotFoundError(f"model {id:int} has no picture")
+        raise NotFoundError(f"model {id} has no picture")
     return Response(jpeg, media_type="image/jpeg")
