@@ -17,7 +17,7 @@ def lift(signal, wavelet, precision):
 
 
 @pytest.mark.parametrize("wavelet", WAVELETS)
-@pytest.mark.parametrize(("precision", "rms_error"), [(np.float64, 1e-10), (np.float32, 4e-6)])
+@pytest.mark.parametrize(("precision", "rms_error"), [(np.float64, 1e-10), (np.float32, 1e-6)])
 def test_the_steps_give_pywavelets_coefficients(wavelet, precision, rms_error):
     signal = np.random.default_rng(0).standard_normal(2000)
     error = lift(signal, wavelet, precision) - pywt.dwt(signal, wavelet, "periodization")

@@ -66,7 +66,7 @@ def test_every_small_size_matches_pywavelets():
 
 # Wavelets of one length share their compiled code; the others' steps are tested in test_lifting.
 @pytest.mark.parametrize(
-    "wavelet", ["haar", "db2", "db3", "coif1", "sym4", "db5", "bior4.4", "db6", "db8", "sym8"]
+    "wavelet", ["haar", "db2", "db3", "coif1", "sym4", "db5", "bior4.4", "db6", "sym8"]
 )
 def test_other_wavelets_match_pywavelets(wavelet):
     for shape, levels in [((576, 768), 5), ((201, 333), 4), ((300, 5), 2), ((7, 1301), 3)]:

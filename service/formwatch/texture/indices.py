@@ -102,10 +102,10 @@ def _weights(levels: int, pixel_size_mm: float | None, md_axis: MdAxis) -> NDArr
         np.repeat(flocs * log_sizes, 3)[:-2],
         *(details(_overlaps(edges, *octave)) for octave in pairwise(OCTAVE_EDGES_MM)),
     ]
-    return np.array(rows) * band_variances(np.ones(3 * levels + 1))
+    return np.asarray(np.array(rows) * band_variances(np.ones(3 * levels + 1)))
 
 
-def _overlaps(edges: NDArray[np.float64], from_mm: float, to_mm: float) -> NDArray[np.float64]:
+def _overlaps(edges: NDArray[Any], from_mm: float, to_mm: float) -> NDArray[np.float64]:
     """Weigh each level by its overlap with a range, making up for a little that is out of reach."""
     low, high = math.log2(from_mm), math.log2(to_mm)
     overlaps = np.diff(np.clip(edges[:-1], low, high))

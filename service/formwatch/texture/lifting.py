@@ -22,7 +22,7 @@ Precision = Callable[[float], np.floating[Any]]
 
 # Others have filters too unequal for this form, or steps that magnify float32's rounding too much.
 WAVELETS = (
-    *("haar", "db1", "db2", "db3", "db4", "db5", "db6", "db7", "db8"),
+    *("haar", "db1", "db2", "db3", "db4", "db5", "db6"),
     *("sym2", "sym3", "sym4", "sym5", "sym6", "sym8", "coif1", "coif2", "bior2.2", "bior4.4"),
 )
 
