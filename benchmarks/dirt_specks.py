@@ -79,7 +79,9 @@ def score(paper, crops, dpi, has_own_specks, seed):
             touched = set(under(particle, marks)) - {0}
             if fresh := (touched & clear) - found or (touched & clear_by_default) - found:
                 found.add(min(fresh))
-            elif touched & clear or not (touched or under(particle, own).any()):
+            elif touched & clear:
+                totals["second"] += 1
+            elif not (touched or under(particle, own).any()):
                 totals["false"] += 1
         totals.update(
             clear=len(clear),
@@ -109,10 +111,13 @@ def main():
         totals = Counter()
         for path, seed in product(papers, range(PLACINGS)):
             totals += score(read_image(path), crops, dpi, path.parent.name != "mypaint", seed)
-        name, found = f"real specks at {dpi} dpi", totals["found"]
+        name = f"real specks at {dpi} dpi"
+        found, false, second = totals["found"], totals["false"], totals["second"]
         report(f"{name}: clear marks placed", totals["clear"])
         report(f"{name}: recall", found / totals["clear"], at_least=0.98)
-        report(f"{name}: precision", found / (found + totals["false"]), at_least=0.98)
+        report(f"{name}: precision", found / (found + false + second), at_least=0.98)
+        report(f"{name}: false, being a second particle on one mark", second)
+        report(f"{name}: false, being on no mark", false)
         by_default = totals["found_by_default"] / totals["clear_by_default"]
         report(f"{name}: recall from 20% contrast, however rough the paper", by_default)
     for dpi in 150, 300, 600, 1250:

@@ -119,7 +119,7 @@ def count(
     if particles:
         print_particles(sheets, output_format)
     else:
-        with_total = total or (output_format is Format.TABLE and len(counted) > 1)
+        with_total = bool(counted) if total else output_format is Format.TABLE and len(counted) > 1
         print_sheets(
             [*sheets, {"file": "total"} | whole] if with_total else sheets, whole, output_format
         )

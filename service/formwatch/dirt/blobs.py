@@ -45,7 +45,7 @@ def find_blobs(levels: Levels, thresholds: Thresholds, fewest: int, margin: int)
 
 
 def separate(patch: Levels, level: int, seed: int, fewest: int, margin: int) -> list[Blob]:
-    """Part specks that only a halo below `level` joins. A thread that fades here and there stays."""
+    """Part specks that only a halo below `level` joins. A thread that fades in places stays."""
     limits = Thresholds(level, seed, seed)
     pieces = list(find_blobs(np.maximum(patch, _VISITED), limits, fewest, margin))
     if len(pieces) > 1:

@@ -104,11 +104,18 @@ def _map_cells(
 ) -> None:
     sums = np.empty(pixels.size // len(pixels), np.int32)
     ratios = np.empty(gains.shape[1], np.float32)
+    widening = np.float32(257 if pixels.itemsize == 1 else 1)
+    scale, zero = np.float32(1 / span), np.float32(black / span)
     for y in range(len(levels)):
-        _average(pixels, y, cell, 1, black, span, sums, ratios)
         place = (y + 0.5) * (len(gains) - 2) / len(levels) + 0.5
         above, below = gains[int(place)], gains[int(place) + 1]
         weight, row = np.float32(place - int(place)), levels[y]
+        if pixels.ndim == 2 and cell == 1:  # A live frame, which has no time for several passes.
+            for x in range(len(row)):
+                light = np.float32(pixels[y, x]) * widening * scale - zero
+                row[x] = _level(np.float32(1) - light * (above[x] + weight * (below[x] - above[x])))
+            continue
+        _average(pixels, y, cell, 1, black, span, sums, ratios)
         for i in range(len(ratios)):
             ratios[i] *= above[i] + weight * (below[i] - above[i])
         for x in range(len(row)):

@@ -89,12 +89,11 @@ def _against_the_paper(picture: Picture, settings: CountSettings) -> tuple[Searc
     side = _preview_side(picture)
     preview = picture.shrink(side)
     allowed = _allowed(picture, side, settings)
-    sheet = find_sheet(preview, side * picture.pixel_size_mm)
-    bare = sheet.bare & allowed
-    if not bare.any():
+    sheet = find_sheet(preview, side * picture.pixel_size_mm, allowed)
+    if not sheet.bare.any():
         raise UncountableError(_NOTHING_LEFT)
     block = max(block_side(picture), side)
-    blocks = blocks_of_paper(preview, bare, (height // block, width // block))
+    blocks = blocks_of_paper(preview, sheet.bare, (height // block, width // block))
     paper = paper_behind(extended(blocks, 2))[2:-2, 2:-2]
     if paper.max() <= DARKEST_PAPER:
         raise UncountableError("the image is too dark for dirt to show")
@@ -127,7 +126,7 @@ def _lines_border(mark: Particle, picture: Picture) -> bool:
     """Tell whether a mark is a sliver of bed along the image's border, too thin for the preview."""
     shape, reach = picture.pixels.shape[:2], 2 * PREVIEW_MM / picture.pixel_size_mm
     return any(
-        mark.mask.shape[1 - axis] > shape[1 - axis] / 3
+        mark.mask.shape[1 - axis] > max(shape[1 - axis] / 3, 4 * mark.mask.shape[axis])
         and (start + mark.mask.shape[axis] - MARGIN < reach or start + MARGIN > shape[axis] - reach)
         for axis, start in enumerate((mark.top, mark.left))
     )

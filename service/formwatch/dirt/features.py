@@ -42,8 +42,8 @@ def particle_features(
     mask: Mask, pixels: Pixels, full_scale: int, pixel_size_mm: float
 ) -> dict[str, float | None]:
     """Measure the pixels under a mask. A particle without colour has None for its hue."""
-    channels = pixels.astype(np.float32, order="C").reshape(*mask.shape, -1)
-    intensity, hue, hue_std = _measure_colour(read_only(mask), channels)
+    under = pixels.reshape(mask.size, -1).compress(mask.ravel(), axis=0)
+    intensity, hue, hue_std = _measure_colour(under.astype(np.float32))
     return {
         **shape_features(mask, pixel_size_mm),
         "mean_intensity": intensity / full_scale,
@@ -84,23 +84,20 @@ def shape_features(mask: Mask, pixel_size_mm: float = 1.0) -> dict[str, float]:
 
 
 @kernel
-def _measure_colour(mask: Mask, pixels: NDArray[np.float32]) -> tuple[float, float, float]:
+def _measure_colour(pixels: NDArray[np.float32]) -> tuple[float, float, float]:
     """Give the mean grey, and the circular mean and deviation of hue: -1 if there is none."""
-    area = coloured = 0
+    area, channels = pixels.shape
+    coloured = 0
     grey = east = north = 0.0
-    for y in range(mask.shape[0]):
-        for x in range(mask.shape[1]):
-            if not mask[y, x]:
-                continue
-            # A grey picture has one channel, which all three of these then read.
-            red, green, blue = pixels[y, x, 0], pixels[y, x, pixels.shape[2] // 2], pixels[y, x, -1]
-            area += 1
-            grey += LUMA[0] * red + LUMA[1] * green + LUMA[2] * blue
-            if red != green or green != blue:
-                hue = _hue(red, green, blue)
-                coloured += 1
-                east += math.cos(hue)
-                north += math.sin(hue)
+    for i in range(area):
+        # A grey picture has one channel, which all three of these then read.
+        red, green, blue = pixels[i, 0], pixels[i, channels // 2], pixels[i, channels - 1]
+        grey += LUMA[0] * red + LUMA[1] * green + LUMA[2] * blue
+        if red != green or green != blue:
+            hue = _hue(red, green, blue)
+            coloured += 1
+            east += math.cos(hue)
+            north += math.sin(hue)
     if not coloured:
         return grey / area, -1.0, -1.0
     agreement = min(max(math.hypot(east, north) / coloured, 1e-12), 1.0)
@@ -114,7 +111,7 @@ def _hue(red: float, green: float, blue: float) -> float:
     highest = max(red, green, blue)
     span = highest - min(red, green, blue)
     if highest == red:
-        sixths = (green - blue) / span + 0.0
+        sixths = (green - blue) / span
     elif highest == green:
         sixths = (blue - red) / span + 2.0
     else:

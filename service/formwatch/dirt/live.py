@@ -45,6 +45,7 @@ class LiveDirt:
     ) -> None:
         if model is not None:
             model.check(25.4 / pixel_size_mm, colour=False)
+            model.classify(prepare(np.uint8))  # Compiles the features now, not at a speck.
         self._pixel_size_mm = pixel_size_mm
         self._black_level = black_level
         self._settings = settings
@@ -84,12 +85,12 @@ class LiveDirt:
         return Search(picture, self._settings, paper, cell, levels, thresholds)
 
 
-def prepare(dtype: DTypeLike) -> None:
-    """Compile for frames of this type, so that the first speck does not hold up a camera."""
+def prepare(dtype: DTypeLike) -> list[Particle]:
+    """Compile for frames of this type, before a camera starts, by finding a speck in one."""
     pixels = np.full((128, 128), 200, dtype)
     pixels[60:68, 60:68] = 20
     # Pixels this small go through every kernel that larger ones do, and one more.
-    LiveDirt(0.04, 0, CountSettings()).add(Frame(pixels, 255))
+    return LiveDirt(0.04, 0, CountSettings())._search(Frame(pixels, 255)).particles(1)
 
 
 @kernel

@@ -9,6 +9,7 @@ from typing import Any
 
 import cv2
 import numpy as np
+from jinja2 import Environment, PackageLoader
 from numpy.typing import NDArray
 
 from formwatch.dirt.contrast import Picture
@@ -19,7 +20,7 @@ from formwatch.files import write_atomically
 from formwatch_drivers.images import Image
 
 _OVERVIEW_PIXELS = 1800
-_THUMBNAIL_PIXELS = 160
+_THUMBNAIL_PIXELS = 256
 _SHOWN_OF_EACH_TYPE = 120
 _UNINSPECTED_RGB = np.array([70, 110, 170], np.float32) / 255
 
@@ -30,7 +31,7 @@ class Thumbnail:
     """The particle's place in its sheet's list, from 1."""
     picture: str
     side: int
-    """In the image's pixels, which the outline is in too."""
+    """In the units of the outline, which is an SVG path."""
     outline: str
 
 
@@ -65,9 +66,9 @@ def write_report(
     settings: CountSettings,
 ) -> None:
     """Write the page, from each file's record or error, their total, and the pictures by file."""
-    from jinja2 import Environment, PackageLoader
-
-    pages = Environment(loader=PackageLoader(__package__, "."), autoescape=True, trim_blocks=True)
+    pages = Environment(
+        loader=PackageLoader("formwatch.dirt", "."), autoescape=True, trim_blocks=True
+    )
     pages.filters["figure"] = _figure
     page = pages.get_template("report.html").render(
         sheets=sheets, whole=whole, pictures=pictures, settings=settings
@@ -88,19 +89,18 @@ def _thumbnail(image: Image, particle: Particle, number: int) -> Thumbnail:
     height, width = particle.mask.shape
     side = max(round(1.2 * max(height, width)), 32)
     top, left = particle.top + (height - side) // 2, particle.left + (width - side) // 2
-    step = math.ceil(side / _THUMBNAIL_PIXELS / 2)
+    step = math.ceil(side / _THUMBNAIL_PIXELS)
     rows, columns = (
         np.arange(start, start + side, step).clip(0, length - 1)
         for start, length in zip((top, left), image.pixels.shape, strict=False)
     )
     # Doubling the mask puts its contour close to the pixels' edges, not through their centres.
-    doubled = particle.mask.repeat(2, 0).repeat(2, 1).view(np.uint8)
-    corner = (2 * (particle.left - left), 2 * (particle.top - top))
+    doubled = particle.mask[::step, ::step].repeat(2, 0).repeat(2, 1).view(np.uint8)
+    corner = (2 * (particle.left - left) // step, 2 * (particle.top - top) // step)
     rings, _ = cv2.findContours(doubled, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE, offset=corner)
-    rings = [cv2.approxPolyDP(ring, step, closed=True) for ring in rings]
     outline = "".join(f"M{' '.join(map(str, ring.ravel().tolist()))}Z" for ring in rings)
     picture = data_address(image.pixels[np.ix_(rows, columns)], 255 / image.full_scale)
-    return Thumbnail(number, picture, side, outline)
+    return Thumbnail(number, picture, 2 * len(rows), outline)
 
 
 def data_address(pixels: NDArray[Any], gain: float) -> str:

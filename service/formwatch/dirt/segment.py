@@ -1,20 +1,24 @@
 """From a contrast map to particles: the part that scans and live frames share."""
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 from operator import mul, truediv
 from typing import TYPE_CHECKING
 
+import cv2
 import numpy as np
 
 from formwatch.dirt.background import block_side
 from formwatch.dirt.blobs import Blob, UncountableError, find_blobs, outline, separate
 from formwatch.dirt.contrast import OUTSIDE, PAPER, STEPS, Levels, Picture, Shares
 from formwatch.dirt.features import LUMA
+from formwatch.dirt.geometry import Mask
 from formwatch.dirt.particle import MARGIN, Particle
 from formwatch.dirt.settings import CountSettings
 from formwatch.dirt.threshold import Thresholds
+from formwatch_drivers.frame import Pixels
 
 if TYPE_CHECKING:
     from formwatch.dirt.model import DirtModel
@@ -22,7 +26,9 @@ if TYPE_CHECKING:
 # A few cells fill a particle of the usual minimum. Larger ones would wash out thin shives.
 _CELLS_ACROSS_SMALLEST = 2.4
 _USUAL_MIN_AREA_MM2 = CountSettings().min_area_mm2
-_MOST_CROPPED_PIXELS = 50_000_000
+_MOST_CROPPED_PIXELS = 80_000_000
+_HIGHEST_LIMIT = 0.9
+_LEAST_SEED_SHARE = 0.25
 
 
 def cell_side(picture: Picture, settings: CountSettings) -> int:
@@ -41,7 +47,7 @@ def exclude(levels: Levels, cell: int, settings: CountSettings) -> None:
         levels[top // cell : bottom, left // cell : right] = OUTSIDE
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Search:
     """A picture that is ready to have its particles taken, once."""
 
@@ -60,66 +66,71 @@ class Search:
 
     def particles(self, most: int) -> list[Particle]:
         """Find the particles cell by cell, and outline each pixel by pixel."""
-        if self.thresholds.contrast > 0.9:
-            raise UncountableError(
-                "the image is too uneven for dirt to show: is it a sheet of pulp?"
-            )
-        size_mm = self.picture.pixel_size_mm
-        smallest = math.ceil(self.settings.smallest_mm2(size_mm) / size_mm**2 - 1e-6)
+        if self.thresholds.contrast > _HIGHEST_LIMIT:
+            raise UncountableError("the image is too uneven for dirt to show: is it of pulp?")
         found: list[Particle] = []
-        for top, left, patch, paper in self._patches(smallest):
-            if particle := self._cut_out(top, left, patch, paper, smallest):
-                found.append(particle)
+        for (top, left, blob), paper in self._blobs():
+            for down, along, patch in self._pieces(blob):
+                if particle := self._cut_out((top + down, left + along, patch), paper):
+                    found.append(particle)
             if len(found) > most:
-                raise UncountableError(f"over {most} particles: is it a sheet of pulp?")
+                raise UncountableError(f"there are over {most} particles: is the image of pulp?")
         return found
 
-    def _patches(self, smallest: int) -> Iterator[tuple[int, int, Levels, Shares]]:
-        """Give the top, left, pixel levels and surrounding paper of each blob."""
+    @cached_property
+    def _smallest(self) -> int:
+        """The minimum area in pixels."""
+        size_mm = self.picture.pixel_size_mm
+        return math.ceil(self.settings.smallest_mm2(size_mm) / size_mm**2 - 1e-6)
+
+    @property
+    def _guarded(self) -> bool:
+        return self.settings.method == "default"
+
+    def _blobs(self) -> Iterator[tuple[Blob, Shares]]:
+        """Give each blob in pixels, with the colour of the paper there."""
         cell, (rows, columns) = self.cell, self.levels.shape
         # A cell that a particle only partly covers may fall short of the seed level.
-        fewest = smallest if cell == 1 else max(smallest // cell**2 // 2, 2)
-        seed = self.thresholds.broad_seed
-        least = round(PAPER + STEPS * self.settings.min_contrast)
-        confirmed = replace(self.thresholds, fine_seed=seed)
+        fewest = self._smallest if cell == 1 else max(self._smallest // cell**2 // 2, 2)
         margin = MARGIN if cell == 1 else 1 + math.ceil(MARGIN / cell)
         cropped = 0
         for row, column, cells in find_blobs(self.levels, self.thresholds, fewest, margin):
             cropped += cells.size * cell**2
             if cropped > _MOST_CROPPED_PIXELS:
-                raise UncountableError(
-                    "marks spread over much of the image: is it a sheet of pulp?"
-                )
+                raise UncountableError("marks span much of the image: exclude any lines or writing")
             paper = self.paper[
                 (row + len(cells) // 2) * len(self.paper) // rows,
                 (column + cells.shape[1] // 2) * self.paper.shape[1] // columns,
             ]
             top, left = row * cell, column * cell
-            blobs: Iterable[Blob] = [(0, 0, cells)]
-            if cell > 1:
-                pixels = self.picture.close_up(paper, cells, top, left, cell)
-                blobs = find_blobs(pixels, confirmed, smallest, MARGIN)
-            for down, along, blob in blobs:
-                level = max(min((PAPER + int(blob.max())) // 2, least), self.thresholds.edge)
-                for y, x, patch in separate(blob, level, seed, smallest, MARGIN):
-                    yield top + down + y, left + along + x, patch, paper
+            if cell == 1:
+                yield (top, left, cells), paper
+                continue
+            pixels = self.picture.close_up(paper, cells, top, left, cell)
+            # The cells have already shown that this is more than grain.
+            confirmed = replace(self.thresholds, fine_seed=self.thresholds.broad_seed)
+            for down, along, patch in find_blobs(pixels, confirmed, self._smallest, MARGIN):
+                yield (top + down, left + along, patch), paper
 
-    def _cut_out(
-        self, top: int, left: int, patch: Levels, paper: Shares, smallest: int
-    ) -> Particle | None:
+    def _pieces(self, blob: Levels) -> list[Blob]:
+        """Cut a blob where it has neither the minimum contrast nor half of its own."""
+        level = min(
+            round(PAPER + STEPS * self.settings.min_contrast), (PAPER + int(blob.max())) // 2
+        )
+        if not self._guarded or level <= self.thresholds.edge:
+            return [(0, 0, blob)]
+        return separate(blob, level, self.thresholds.broad_seed, self._smallest, MARGIN)
+
+    def _cut_out(self, blob: Blob, paper: Shares) -> Particle | None:
+        top, left, patch = blob
         picture, mask = self.picture, np.empty(patch.shape, np.bool_)
-        trim = self.settings.method == "default"
-        area, x, y, level = outline(patch, self.thresholds.broad_seed, trim, mask)
-        if area < smallest:
+        area, x, y, level = outline(patch, self.thresholds.broad_seed, self._guarded, mask)
+        if area < self._smallest:
             return None
         crop = picture.pixels[top : top + len(mask), left : left + mask.shape[1]].copy()
         colour, contrast = tuple(paper.tolist()), (level - PAPER) / STEPS
-        # The darkest part of a wide haze is not a speck: it must stand out from what it lies in.
-        least = self.thresholds.contrast
-        if trim and contrast < 2 * least:
-            around = picture.mean_light(crop, ~mask)
-            if contrast - (1 - min(map(truediv, around, colour))) < least:
-                return None
+        if self._guarded and self._is_haze(patch, mask, crop, colour, contrast):
+            return None
         weights = LUMA if len(paper) == 3 else (1.0,)
         light = sum(map(mul, weights, picture.mean_light(crop, mask)))
         darkness = min(max(1 - light / sum(map(mul, weights, colour)), 0.0), 1.0)
@@ -138,6 +149,21 @@ class Search:
             contrast=contrast,
             black_area_mm2=area_mm2 * darkness,
         )
+
+    def _is_haze(
+        self, patch: Levels, mask: Mask, crop: Pixels, paper: tuple[float, ...], contrast: float
+    ) -> bool:
+        """Tell whether a faint mark is only the darkest part of something wider and fainter."""
+        limit = self.thresholds.contrast
+        if contrast >= 2 * limit:
+            return False
+        around = 1 - min(map(truediv, self.picture.mean_light(crop, ~mask), paper))
+        seeds = np.count_nonzero(patch >= self.thresholds.broad_seed)
+        if contrast - around < limit or seeds < _LEAST_SEED_SHARE * np.count_nonzero(mask):
+            return True
+        # Grain that rises out of a haze leaves crumbs, none of them a particle's size.
+        _, pieces = cv2.connectedComponents(mask.view(np.uint8))
+        return bool(np.bincount(pieces[mask]).max() < self._smallest)
 
 
 def with_types(particles: list[Particle], model: "DirtModel | None") -> list[Particle]:

@@ -12,18 +12,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from formwatch.dirt.contrast import Shares
-from formwatch.dirt.geometry import Mask, fit_circle
+from formwatch.dirt.edges import faint_circle, sharp_edges
+from formwatch.dirt.geometry import Mask
 
 PREVIEW_MM = 0.5
 
-# An edge is a step of this share of the light, and so many times the roughest paper's own steps.
-_SHARP_EDGE = (0.02, 3.0)
-_FAINT_EDGE = (0.01, 2.2)
-_TILE_MM = 15.0
-# Anything smaller than both of these is a blot on a sheet, not a sheet on a bed...
+# A region smaller than both of these is a blot on a sheet, not a sheet on a bed. One far darker
+# than its surroundings must reach the first.
 _SHEET_MM2 = 1500.0
 _SHEET_SHARE = 0.2
-# ...unless it is far lighter than what surrounds it.
+# One far lighter than its surroundings need only reach this.
 _LIGHT_SHEET_MM2 = 100.0
 _MOST_REGIONS = 24
 _ALIKE = 0.1
@@ -38,62 +36,34 @@ class Sheet:
 
     inside: Mask
     bare: Mask
-    """The part of the inside that is smooth, and so is not dirt."""
+    """The part of the inside that is smooth, and so is not dirt, and is not excluded."""
 
 
-def find_sheet(preview: Shares, size_mm: float) -> Sheet:
+def find_sheet(preview: Shares, size_mm: float, allowed: Mask) -> Sheet:
     """Find the sheets in a preview whose pixels are `size_mm` wide. With no bed, all is sheet."""
-    edges = _edges(preview, size_mm, *_SHARP_EDGE)
-    sheet = _within(edges, preview, size_mm)
-    if sheet.inside.mean() > 0.9 and (circle := _faint_circle(preview, size_mm)) is not None:
-        return _within(edges | circle, preview, size_mm)
+    edges = sharp_edges(preview, size_mm)
+    least = _least_area(preview, size_mm)
+    sheet = _within(edges, preview, size_mm, allowed)
+    if sheet.inside.mean() > 0.9 and (circle := faint_circle(preview, size_mm, least)) is not None:
+        return _within(edges | circle, preview, size_mm, allowed)
     return sheet
 
 
-def _edges(preview: Shares, size_mm: float, least: float, roughness: float) -> Mask:
-    steps = cv2.morphologyEx(preview, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8))
-    steps = np.maximum.reduce(cv2.split(steps))
-    tile = min(max(round(_TILE_MM / size_mm), 8), *steps.shape)
-    rows, columns = (length // tile for length in steps.shape)
-
-    def by_tile(plane: NDArray[Any]) -> NDArray[Any]:
-        tiles = plane[: rows * tile, : columns * tile].reshape(rows, tile, columns, tile)
-        return np.asarray(np.median(tiles[:, ::2, :, ::2], axis=(1, 3))).ravel()
-
-    rough, light = by_tile(steps), by_tile(np.atleast_3d(preview)[..., 0])
-    # The lightest tile speaks for a sheet too small to reach the quantile.
-    roughest = max(np.quantile(rough, 0.97, method="lower"), rough[light.argmax()])
-    return cast(Mask, steps > max(least * light.max(), roughness * roughest))
-
-
-def _faint_circle(preview: Shares, size_mm: float) -> Mask | None:
-    """Complete the outline of a round sheet on a bed so like it that only an arc shows."""
-    edges = _edges(cast(Shares, cv2.pyrDown(preview)), 2 * size_mm, *_FAINT_EDGE)
-    count, labels, stats, _ = cv2.connectedComponentsWithStats(edges.view(np.uint8))
-    if count < 2:
-        return None
-    longest = 1 + stats[1:, [cv2.CC_STAT_WIDTH, cv2.CC_STAT_HEIGHT]].sum(axis=1).argmax()
-    arc = fit_circle(labels == longest)
-    radius = 2 * arc.radius
-    large = np.pi * radius**2 >= _least_area(preview, size_mm)
-    if not large or arc.spread > 0.03 or arc.degrees < 110:
-        return None
-    rows, columns = np.ogrid[: len(preview), : preview.shape[1]]
-    return cast(Mask, abs(np.hypot(columns - 2 * arc.x, rows - 2 * arc.y) - radius) < 1.5)
-
-
-def _within(edges: Mask, preview: Shares, size_mm: float) -> Sheet:
+def _within(edges: Mask, preview: Shares, size_mm: float, allowed: Mask) -> Sheet:
     _, labels, stats, _ = cv2.connectedComponentsWithStats((~edges).view(np.uint8), connectivity=4)
     areas, least = stats[:, cv2.CC_STAT_AREA], _least_area(preview, size_mm)
     regions: list[_Region] = []
     for label in 1 + np.argsort(-areas[1:])[:_MOST_REGIONS]:
-        if areas[label] >= min(least, _LIGHT_SHEET_MM2 / size_mm**2):
-            mask = labels == label
-            region = _Region(mask, areas[label], np.array(cv2.mean(preview, mask.view(np.uint8))))
-            if region.area >= least or (regions and region.light > 2 * regions[0].light):
-                regions.append(region)
+        if areas[label] < min(least, _LIGHT_SHEET_MM2 / size_mm**2):
+            break
+        mask = labels == label
+        region = _Region(mask, areas[label], np.array(cv2.mean(preview, mask.view(np.uint8))))
+        lightness = region.light / (regions[0].light + 1e-6) if regions else 1.0
+        needed = _SHEET_MM2 / size_mm**2 if lightness < 0.4 else least if lightness < 2 else 0
+        if region.area >= needed and allowed[mask].any():
+            regions.append(region)
     bare = np.logical_or.reduce(_choose(regions)) if regions else np.ones_like(edges)
-    return Sheet(_inside(bare, preview, size_mm), bare)
+    return Sheet(_inside(bare, preview, size_mm), bare & allowed)
 
 
 def _least_area(preview: Shares, size_mm: float) -> float:
@@ -138,7 +108,8 @@ def _choose(regions: list[_Region]) -> list[Mask]:
 def _inside(bare: Mask, preview: Shares, size_mm: float) -> Mask:
     """Take in the dirt: everything but what runs along the image's border or fills a corner."""
     count, labels = cv2.connectedComponents((~bare).view(np.uint8))
-    is_bed = np.bincount(_border(labels), minlength=count) >= min(bare.shape) / 3
+    along = np.bincount(_border(labels), minlength=count)
+    is_bed = along >= max(min(bare.shape) / 3, _NOTCH_MM / size_mm)
     paper = cv2.mean(preview, bare.view(np.uint8))[: preview.shape[2]]
     unlike = ~np.isclose(preview[_CORNERS], paper, rtol=_ALIKE).all(axis=1)
     is_bed[labels[_CORNERS][unlike]] = True

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from formwatch.dirt.contrast import OUTSIDE, PAPER, STEPS, Levels
-from formwatch.jit import kernel
+from formwatch.jit import kernel, subroutine
 
 Histogram = NDArray[np.int64]
 
@@ -19,9 +19,7 @@ _EDGE_DEVIATIONS = (2.5, 3.5)
 _MIDDLE = (0.3, -0.5244), (0.7, 0.5244)
 _DARKER_SIDE = (0.7, 0.5244), (0.9, 1.2816)
 
-_LEVELS = np.arange(256.0)
-_UPPER_ENDS = _LEVELS + 0.5
-_POWERS = np.stack([_LEVELS**0, _LEVELS, _LEVELS**2])
+_UPPER_ENDS = np.arange(256) + 0.5
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,15 +37,32 @@ class Thresholds:
         return (self.broad_seed - PAPER) / STEPS
 
 
+@kernel
 def kittler(histogram: Histogram) -> int:
     """Give the first level of the upper of two Gaussians, fitted with the least error."""
-    below = np.cumsum(_POWERS * histogram, axis=1)
-    count, total, squares = np.array([below, below[:, -1:] - below]).swapaxes(0, 1)
-    present = np.maximum(count, 1)
+    all_count = all_sum = all_squares = count = total = squares = 0.0
+    for level, number in enumerate(histogram):
+        all_count += number
+        all_sum += number * level
+        all_squares += number * level * level
+    best, least = 0, 1e300
+    for level, number in enumerate(histogram):
+        count += number
+        total += number * level
+        squares += number * level * level
+        if number and count < all_count:
+            error = _error(count, total, squares)
+            error += _error(all_count - count, all_sum - total, all_squares - squares)
+            if error < least:
+                best, least = level + 1, error
+    return best
+
+
+@subroutine
+def _error(count: float, total: float, squares: float) -> float:
     # A level stands for a range of width one, whose variance keeps the logarithm finite.
-    variance = squares / present - (total / present) ** 2 + 1 / 12
-    errors = count * np.log(variance / present**2)
-    return int(np.where(count[0] * count[1], errors[0] + errors[1], np.inf).argmin()) + 1
+    variance = squares / count - (total / count) ** 2 + 1 / 12
+    return count * math.log(variance / count**2)
 
 
 def safe_thresholds(levels: Levels, min_contrast: float, samples: int) -> Thresholds:
