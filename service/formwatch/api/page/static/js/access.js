@@ -1,8 +1,9 @@
 // The write token, and the writes that need it.
 
 import { request } from "./api.js";
-import { ask, field, sentence } from "./dialogs.js";
+import { ask, field } from "./dialogs.js";
 import { byId, h, show } from "./dom.js";
+import { sentence } from "./format.js";
 import { refresh } from "./live.js";
 import { takeToken } from "./route.js";
 
@@ -29,9 +30,9 @@ export function startAccess() {
 
 /**
  * Make a change, asking for a token if need be. Give the answer; or tell the user why there is
- * none, and give null.
+ * none, and give null. `takeOver(message)` may deal with a refusal itself, by giving a promise.
  */
-export async function write(method, path, body) {
+export async function write(method, path, body, takeOver) {
   if (!user() && !(await signIn())) return null;
   try {
     const answer = await request(path, { method, body, token: user().token });
@@ -41,32 +42,28 @@ export async function write(method, path, body) {
     const { status, message } = error;
     if (status === 401) keep(null);
     if (status === 401 || status === 403) {
-      return (await signIn(message)) && write(method, path, body);
+      return (await signIn(message)) && write(method, path, body, takeOver);
     }
-    const [risk, advice] = message.split("; to learn all the same");
-    if (advice) return (await confirmLearning(risk)) && write(method, path, { ...body, confirm: true });
     const title = !status ? "It may not have been done" : status === 507 ? "Not saved" : "Not done";
-    return ask(title, h("p", sentence(message)));
+    return takeOver?.(message) ?? ask(title, h("p", sentence(message)));
   }
 }
 
-const confirmLearning = (risk) =>
-  ask(
-    "Learn in spite of the alarm?",
-    [
-      h("p.problem", sentence(risk)),
-      h("p", "This paper would become the reference, and paper like it would raise no alarm."),
-    ],
-    { accept: "Learn all the same", risky: true },
-  );
-
 function signIn(refusal) {
-  const input = h("input", { name: "token", type: "password", required: true, autocomplete: "off" });
+  const input = h("input", {
+    name: "token",
+    type: "password",
+    required: true,
+    autocomplete: "off",
+  });
   const body = [
     refusal && h("p.problem", sentence(refusal)),
     h("p", "Anyone may look. To change anything, give a token."),
     field("Token", input),
-    h("p.quiet", WHERE.map((part) => (Array.isArray(part) ? h("code", part) : part))),
+    h(
+      "p.quiet",
+      WHERE.map((part) => (Array.isArray(part) ? h("code", part) : part)),
+    ),
   ];
   return ask("Sign in", body, { accept: "Sign in", check: ({ token }) => adopt(token.trim()) });
 }

@@ -1,9 +1,9 @@
 // An alarm's dialog: the frame that raised it beside the reference, and what to do.
 
 import { request } from "./api.js";
-import { ask, sentence } from "./dialogs.js";
+import { ask } from "./dialogs.js";
 import { h, show } from "./dom.js";
-import { moment, unix } from "./format.js";
+import { moment, sentence, unix } from "./format.js";
 import { Picture, loadPicture, loadReference } from "./picture.js";
 import { ALARMS } from "./words.js";
 

@@ -1,13 +1,20 @@
 // The alarm list, which is on every view.
 
 import { write } from "./access.js";
-import { ask, field, noteField, select, sentence } from "./dialogs.js";
-import { button, byId, h, show, table } from "./dom.js";
-import { capital, clock, momentNear, unix } from "./format.js";
 import { showAlarmPicture } from "./alarm-picture.js";
+import { ask, field, noteField, select } from "./dialogs.js";
+import { button, byId, h, show, table } from "./dom.js";
+import { capital, clock, momentNear, sentence, unix } from "./format.js";
 import { link } from "./route.js";
-import { ALARMS, isNew, isStanding, symbol } from "./words.js";
+import { ALARMS, isNew, symbol } from "./words.js";
 
+const ORDER = [
+  "unacknowledged",
+  "acknowledged",
+  "returned_unacknowledged",
+  "suppressed",
+  "shelved",
+];
 const SHELF_TIMES = [
   [900, "15 minutes"],
   [3600, "1 hour"],
@@ -23,8 +30,8 @@ export function showAlarms({ alarms, lost, timeS }) {
     ["Alarm", (alarm) => what(alarm, when), "wide"],
     ["", (alarm) => !lost && actions(alarm), "actions"],
   ];
-  // The service's order is by priority. What needs nobody just now goes below.
-  const rank = (alarm) => (isStanding(alarm) ? 0 : isNew(alarm) ? 1 : 2);
+  // Within each state, the service's order by priority stays.
+  const rank = ({ state }) => ORDER.indexOf(state);
   const rows = [...alarms].sort((a, b) => rank(a) - rank(b));
   const unseen = alarms.filter(isNew);
   const count = alarms.length ? `${alarms.length} listed, ${unseen.length} unacknowledged` : "";
@@ -51,19 +58,27 @@ function what(alarm, when) {
     acknowledged: `Acknowledged by ${alarm.acknowledged_by}`,
     returned_unacknowledged: "Returned to normal, unacknowledged",
     suppressed: "Suppressed by a break, stop or grade change",
-    shelved: alarm.shelved_until && `Shelved by ${alarm.shelved_by} until ${when(alarm.shelved_until)}`,
+    shelved:
+      alarm.shelved_until && `Shelved by ${alarm.shelved_by} until ${when(alarm.shelved_until)}`,
   }[state];
   return [
-    h("p", h("b", ALARMS[kind][0]), `: ${message}`),
-    h("p.status", camera && [h("a", { href: link({ camera, view: "watch" }) }, camera), " · "], status),
+    h("p.message", { title: message }, h("b", ALARMS[kind][0]), `: ${message}`),
+    h(
+      "p.status",
+      camera && [h("a", { href: link({ camera, view: "watch" }) }, camera), " · "],
+      status,
+    ),
   ];
 }
 
 function actions(alarm) {
   const { id, kind, camera, message, since } = alarm;
   return [
-    // Hidden and not removed, so that a second tap finds no other button in its place.
-    button("Acknowledge", () => acknowledge([alarm]), { class: isNew(alarm) ? "primary" : "absent" }),
+    // The second half of a double click would land on whichever alarm had moved up.
+    isNew(alarm) &&
+      button("Acknowledge", (click) => click.detail < 2 && acknowledge([alarm]), {
+        class: "primary",
+      }),
     alarm.state === "shelved"
       ? button("Unshelve", () => write("POST", `alarms/${id}/unshelve`))
       : button("Shelve…", () => shelve(alarm)),
@@ -85,5 +100,6 @@ async function shelve({ id, kind, message }) {
     h("p.quiet", "It comes back by itself if the cause is still there."),
   ];
   const asked = await ask(`Shelve: ${ALARMS[kind][0]} alarm`, body, { accept: "Shelve" });
-  if (asked) write("POST", `alarms/${id}/shelve`, { ...asked, duration_s: Number(asked.duration_s) });
+  if (asked)
+    write("POST", `alarms/${id}/shelve`, { ...asked, duration_s: Number(asked.duration_s) });
 }

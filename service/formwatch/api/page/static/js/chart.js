@@ -20,7 +20,8 @@ export class Chart {
     parent.append(this.element);
     this.plot = new uPlot(this.#options(isFirst), [[], [], [], []], area);
     new ResizeObserver(([{ contentRect }]) => {
-      if (contentRect.width) this.plot.setSize({ width: contentRect.width, height: contentRect.height });
+      if (contentRect.width)
+        this.plot.setSize({ width: contentRect.width, height: contentRect.height });
     }).observe(area);
     onLive(() => this.#showValue());
   }
@@ -54,7 +55,10 @@ export class Chart {
       this.readout,
       h("h3", name),
       source && h("p.value", format(source[tag])),
-      h("p.quiet", point ? momentNear(point.fromS, live.timeS) : limit != null && `limit ${format(limit)}`),
+      h(
+        "p.quiet",
+        point ? momentNear(point.fromS, live.timeS) : limit != null && `limit ${format(limit)}`,
+      ),
     );
   }
 
@@ -62,48 +66,68 @@ export class Chart {
     const axis = { font: font(), stroke: colour("quiet"), ticks: { show: false }, gap: 4 };
     const grid = { stroke: colour("grid"), width: 1 };
     const line = (stroke, width) => ({ stroke: colour(stroke), width, points: { show: false } });
-    const overlay = (draw) => [(plot) => this.#history && draw(plot, this.#history, isFirst)];
+    const overlay = (draw, option) => [
+      (plot) => this.#history && draw(plot, this.#history, option),
+    ];
     const range = () => (this.#history ? [this.#history.startS, this.#history.endS] : [null, null]);
     return {
       width: 600,
       height: 100,
       legend: { show: false },
-      padding: [() => rem(isFirst ? EVENT_ROWS_REM : 0.4), 4, () => (this.#hasTimeAxis ? 0 : rem(0.4)), 0],
-      cursor: { y: false, sync: { key: "trends" }, points: { show: false }, drag: { setScale: false, dist: 8 } },
+      padding: [
+        () => rem(isFirst ? EVENT_ROWS_REM : 0.5),
+        4,
+        () => (this.#hasTimeAxis ? 0 : rem(0.5)),
+        0,
+      ],
+      cursor: {
+        y: false,
+        sync: { key: "trends" },
+        points: { show: false },
+        drag: { setScale: false, dist: 8 },
+      },
       scales: { x: { range }, y: this.trend.scale },
       axes: [
         {
           ...axis,
           grid: { show: false },
-          space: rem(6),
+          space: rem(5),
           size: () => (this.#hasTimeAxis ? rem(1.4) : 0),
-          values: (_, times, __, ___, stepS) => times.map((at) => (this.#hasTimeAxis ? tick(at, stepS) : "")),
+          values: (plot, times, _, __, stepS) =>
+            times.map((at) => (this.#hasTimeAxis && fits(plot, at) ? tick(at, stepS) : "")),
         },
         {
           ...axis,
           grid,
-          space: rem(1.5),
+          space: rem(1.1),
           size: () => rem(3),
           splits: this.trend.splits,
           filter: (_, splits) => splits,
-          values: (_, splits) => splits.map((at) => (at >= 1e4 ? `${at / 1e3}k` : `${+at.toFixed(2)}`)),
+          values: (_, splits) =>
+            splits.map((at) => (at >= 1e4 ? `${at / 1e3}k` : `${+at.toFixed(2)}`)),
         },
       ],
       series: [
         {},
         line("faint", 1.5),
         { ...line("ink", 1.5), dash: [7, 5], paths: uPlot.paths.stepped({ align: 1 }) },
-        { ...line("trend", 2.5), points: { show: false, filter: alone, size: 5, fill: colour("trend") } },
+        {
+          ...line("trend", 2.5),
+          points: { show: false, filter: alone, size: 5, fill: colour("trend") },
+        },
       ],
       hooks: {
-        drawAxes: overlay(drawStretches),
-        draw: overlay(drawEvents),
+        drawClear: overlay(drawStretches, !this.trend.isDirt),
+        draw: overlay(drawEvents, isFirst),
         setCursor: [() => this.#showValue()],
         setSelect: [zoom],
       },
     };
   }
 }
+
+const fits = (plot, timeS) =>
+  plot.valToPos(timeS, "x") < plot.bbox.width / devicePixelRatio - rem(2);
 
 function tick(timeS, stepS) {
   const text = local(timeS);
@@ -115,12 +139,15 @@ function tick(timeS, stepS) {
 /** Find the points with no neighbour, which a line would not show. */
 function alone(plot, series) {
   const values = plot.data[series];
-  return [...values.keys()].filter((i) => values[i] !== null && values[i - 1] == null && values[i + 1] == null);
+  return [...values.keys()].filter(
+    (i) => values[i] !== null && values[i - 1] == null && values[i + 1] == null,
+  );
 }
 
 function zoom(plot) {
   const { left, width } = plot.select;
   // The other charts follow the drag too, but have no event of their own.
-  if (width > 0 && plot.cursor.event) showPeriod(plot.posToVal(left, "x"), plot.posToVal(left + width, "x"));
+  if (width > 0 && plot.cursor.event)
+    showPeriod(plot.posToVal(left, "x"), plot.posToVal(left + width, "x"));
   plot.setSelect({ width: 0, height: 0 }, false);
 }

@@ -1,7 +1,7 @@
 // Questions and messages, over the page.
 
 import { button, h } from "./dom.js";
-import { capital } from "./format.js";
+import { sentence } from "./format.js";
 
 /**
  * Give the form's fields if the user accepts, or else null. With no `accept` it only tells.
@@ -37,8 +37,6 @@ export function ask(title, body, { accept, check, risky = false } = {}) {
     };
   });
 }
-
-export const sentence = (text) => `${capital(text)}.`;
 
 export const field = (label, control) => h("label.field", h("span", label), control);
 

@@ -3,7 +3,13 @@
 import { byId, h, show, table } from "./dom.js";
 import { words } from "./format.js";
 
-const LIMITS = { minimum: "≥", exclusiveMinimum: ">", maximum: "≤", exclusiveMaximum: "<", maxLength: "length ≤" };
+const LIMITS = {
+  minimum: "≥",
+  exclusiveMinimum: ">",
+  maximum: "≤",
+  exclusiveMaximum: "<",
+  maxLength: "length ≤",
+};
 
 const api = await (await fetch("openapi.json")).json();
 const operations = Object.entries(api.paths).flatMap(([path, methods]) =>
@@ -15,7 +21,10 @@ show(
   byId("docs"),
   h("p", `Version ${api.info.version}. ${api.info.summary}`),
   h("p", "A refusal has a status of 4xx or 5xx, and names its cause in ", h("code", "detail"), "."),
-  h("nav", [...subjects, "types"].map((name) => h("a", { href: `#${name}` }, words(name)))),
+  h(
+    "nav",
+    [...subjects, "types"].map((name) => h("a", { href: `#${name}` }, words(name))),
+  ),
   subjects.map((name) => [
     h("h2", { id: name }, words(name)),
     operations.filter(({ tags }) => tags.includes(name)).map(operation),
@@ -25,12 +34,27 @@ show(
 );
 byId(location.hash.slice(1))?.scrollIntoView();
 
-function operation({ method, path, description, security, parameters = [], requestBody, responses }) {
-  const rows = parameters.map((each) => ({ ...each, name: each.in === "path" ? `{${each.name}}` : each.name }));
+function operation({
+  method,
+  path,
+  description,
+  security,
+  parameters = [],
+  requestBody,
+  responses,
+}) {
+  const rows = parameters.map((each) => ({
+    ...each,
+    name: each.in === "path" ? `{${each.name}}` : each.name,
+  }));
   const answers = Object.entries(responses).filter(([status]) => status.startsWith("2"));
   return h(
     "section.panel",
-    h("h3", h("code", `${method.toUpperCase()} ${path}`), security && h("span.quiet", "needs a token")),
+    h(
+      "h3",
+      h("code", `${method.toUpperCase()} ${path}`),
+      security && h("span.quiet", "needs a token"),
+    ),
     prose(description),
     fields("Parameter", rows),
     requestBody && h("p", "Takes ", content(requestBody)),
@@ -60,7 +84,11 @@ function fields(heading, rows) {
 
 function content(body) {
   const forms = Object.entries(body.content ?? {});
-  return either(forms.map(([media, { schema }]) => (media === "application/json" && schema ? type(schema) : media)));
+  return either(
+    forms.map(([media, { schema }]) =>
+      media === "application/json" && schema ? type(schema) : media,
+    ),
+  );
 }
 
 function type(schema) {
@@ -69,7 +97,9 @@ function type(schema) {
   if (schema.anyOf) return either(schema.anyOf.map(type));
   if (schema.enum) return schema.enum.map((value) => JSON.stringify(value)).join(", ");
   if (schema.items) return ["list of ", type(schema.items)];
-  const limits = Object.keys(LIMITS).filter((key) => key in schema).map((key) => `${LIMITS[key]} ${schema[key]}`);
+  const limits = Object.keys(LIMITS)
+    .filter((key) => schema[key] <= Number.MAX_SAFE_INTEGER)
+    .map((key) => `${LIMITS[key]} ${schema[key]}`);
   return `${schema.format ?? schema.type ?? "any"}${limits.length ? ` (${limits.join(", ")})` : ""}`;
 }
 
@@ -79,5 +109,11 @@ function either(parts) {
 
 /** Descriptions are plain text, with code between backticks. */
 function prose(text) {
-  return text && h("p", text.split("`").map((part, i) => (i % 2 ? h("code", part) : part)));
+  return (
+    text &&
+    h(
+      "p",
+      text.split("`").map((part, i) => (i % 2 ? h("code", part) : part)),
+    )
+  );
 }

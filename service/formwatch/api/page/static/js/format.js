@@ -20,6 +20,8 @@ export const changeFrom = (reference, value) =>
 
 export const capital = (text) => text.charAt(0).toUpperCase() + text.slice(1);
 
+export const sentence = (text) => `${capital(text)}.`;
+
 export const words = (name) => capital(name.replaceAll("_", " "));
 
 export function duration(seconds) {

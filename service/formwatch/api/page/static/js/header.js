@@ -23,7 +23,8 @@ export function showMachine({ machine, lost, timeS }) {
     DCS: machine && dcs(machine),
     Time: lost ? null : clock(timeS),
   };
-  const fact = ([name, value]) => h("div", h("dt", name), h("dd", { title: value }, value ?? UNKNOWN));
+  const fact = ([name, value]) =>
+    h("div", h("dt", name), h("dd", { title: value }, value ?? UNKNOWN));
   show(byId("machine"), Object.entries(facts).map(fact));
 }
 

@@ -12,7 +12,10 @@ const MOST_SHOWN = 200;
 
 const COLUMNS = [
   ["Time", ({ time }) => moment(unix(time))],
-  ["Subject", ({ subject }) => (subject in ALARMS ? `${ALARMS[subject][0]} alarm` : capital(subject))],
+  [
+    "Subject",
+    ({ subject }) => (subject in ALARMS ? `${ALARMS[subject][0]} alarm` : capital(subject)),
+  ],
   ["What", ({ action }) => action],
   ["Who", ({ who }) => who],
   ["Detail", ({ detail }) => detail, "wide"],
@@ -25,7 +28,8 @@ function picture({ action, alarm_id, subject, camera, detail, time }) {
 }
 
 export function startJournal() {
-  const load = (camera, signal) => request("journal", { query: { camera, limit: MOST_SHOWN }, signal });
+  const load = (camera, signal) =>
+    request("journal", { query: { camera, limit: MOST_SHOWN }, signal });
   feed("journal", load, draw, () => 3);
 }
 

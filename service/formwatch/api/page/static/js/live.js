@@ -34,7 +34,11 @@ export const cameraName = () => live.detail?.reading.camera;
 
 export const silenceS = () => steadyS() - heardS;
 
-export const refresh = poll(load, (heard, error) => (error ? fail(error) : hear(heard)), () => PAUSE_S);
+export const refresh = poll(
+  load,
+  (heard, error) => (error ? fail(error) : hear(heard)),
+  () => PAUSE_S,
+);
 
 /** A hidden tab's timers are slowed, so what it shows on coming back may be minutes old. */
 export function wake() {

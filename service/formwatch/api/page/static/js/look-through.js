@@ -28,8 +28,8 @@ export function startLookThrough() {
   }
 
   function draw(picture, error) {
-    if (picture) now.draw(picture, reference.picture);
-    else now.blank(error ? "No picture" : "");
+    if (picture && live.detail.reading.state !== "stalled") now.draw(picture, reference.picture);
+    else now.blank(picture || error ? "No picture" : "");
   }
 
   feed("watch", load, draw, () => PAUSE_S);
@@ -48,6 +48,10 @@ export function startLookThrough() {
     const { reading, model } = detail ?? {};
     show(now.caption, h("h3", "Live"), h("span.quiet", `light ${percent(reading?.brightness)}`));
     const version = model ? `version ${model.version}` : "learn one";
-    show(then.caption, h("h3", "Reference"), h("a", { href: link({ view: "references" }) }, version));
+    show(
+      then.caption,
+      h("h3", "Reference"),
+      h("a", { href: link({ view: "references" }) }, version),
+    );
   });
 }

@@ -4,6 +4,7 @@ import { startAccess } from "./access.js";
 import { showAlarms } from "./alarms.js";
 import { showBands } from "./bands.js";
 import { showDirt } from "./dirt.js";
+import { showFigures } from "./figures.js";
 import { showGlance } from "./glance.js";
 import { showMachine, showView } from "./header.js";
 import { startJournal } from "./journal.js";
@@ -21,7 +22,8 @@ onLive(({ lost }) => {
   document.body.classList.toggle("not-live", Boolean(lost));
   document.querySelector("main").inert = Boolean(lost);
 });
-for (const part of [showGlance, showMachine, showAlarms, showBands, showDirt]) onLive(part);
+for (const part of [showGlance, showFigures, showMachine, showAlarms, showBands, showDirt])
+  onLive(part);
 startLookThrough();
 startTrends();
 startSimulator();

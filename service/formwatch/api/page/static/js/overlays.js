@@ -5,16 +5,22 @@ import { colour, font, rem } from "./theme.js";
 
 export const EVENT_ROWS_REM = 2.6;
 const MOST_LINES = 24;
+const MOST_TICKS = 300;
 
-/** Each marked action of the journal: its row above the first chart, its line's dashes, its label. */
+/** The journal's actions that are marked, each with its labels from the longest to the shortest. */
 const EVENTS = {
-  "grade change": { row: 0, dash: [], label: (grade) => `Grade ${grade}` },
-  "sheet break": { row: 1, dash: [], label: () => "Break" },
-  stop: { row: 1, dash: [], label: () => "Stop" },
-  "new reel": { row: 1, dash: [2, 4], label: (reel) => `Reel ${reel}`, isRoutine: true },
+  "grade change": {
+    row: 0,
+    dash: [],
+    shade: "ink",
+    labels: (grade) => [`Grade ${grade}`, grade, `${grade.slice(0, 6)}…`],
+  },
+  "sheet break": { row: 1, dash: [], shade: "ink", labels: () => ["Break", "B"] },
+  stop: { row: 1, dash: [], shade: "ink", labels: () => ["Stop", "S"] },
+  "new reel": { row: 1, dash: [2, 4], shade: "quiet", labels: (reel) => [`Reel ${reel}`, reel] },
 };
 
-export function drawStretches(plot, { points, marks }) {
+export function drawStretches(plot, { points, marks }, isOfFormation) {
   const { ctx, bbox } = plot;
   const edge = rem(0.25 * devicePixelRatio);
   const fill = (spans, name, top, height) => {
@@ -27,47 +33,64 @@ export function drawStretches(plot, { points, marks }) {
   const alarms = stretches(points, (point) => point.alarm && point.t2 !== null);
   ctx.save();
   ctx.beginPath();
-  ctx.rect(bbox.left, bbox.top, bbox.width, bbox.height);
+  ctx.rect(bbox.left, bbox.top, bbox.width, bbox.height + 1.5 * edge);
   ctx.clip();
-  fill(stretches(points, (point) => point.t2 === null), "blind", bbox.top, bbox.height);
-  fill(alarms, "high-wash", bbox.top, bbox.height);
-  fill(alarms, "high", bbox.top, edge);
-  fill(marks, "quiet", bbox.top + bbox.height - edge, edge);
-  ctx.restore();
-}
-
-/** Over a month there are a thousand reels: lines give way to ticks, and labels to the rarer. */
-export function drawEvents(plot, { events }, isLabelled) {
-  const { ctx, bbox } = plot;
-  const rowHeight = rem((EVENT_ROWS_REM / 2) * devicePixelRatio);
-  const gap = rowHeight / 5;
-  const taken = [[], []];
-  ctx.save();
-  Object.assign(ctx, { font: font(devicePixelRatio), textAlign: "left", textBaseline: "middle" });
-  ctx.lineWidth = devicePixelRatio;
-  for (const [action, { row, dash, label, isRoutine }] of Object.entries(EVENTS)) {
-    const found = events.filter((event) => event.action === action);
-    const isCrowded = found.length > MOST_LINES;
-    ctx.strokeStyle = ctx.fillStyle = colour(isRoutine ? "quiet" : "ink");
-    ctx.setLineDash(isCrowded ? [] : dash.map((length) => length * devicePixelRatio));
-    for (const { timeS, detail } of found) {
-      const x = Math.round(plot.valToPos(timeS, "x", true)) + 0.5;
-      const top = isCrowded && isRoutine ? bbox.top - gap : row * rowHeight + gap;
-      ctx.beginPath();
-      ctx.moveTo(x, isLabelled ? top : 0);
-      ctx.lineTo(x, isCrowded ? isLabelled * bbox.top : bbox.top + bbox.height);
-      ctx.stroke();
-      if (!isLabelled || (isCrowded && isRoutine)) continue;
-
-      const text = shortened(label(detail));
-      const width = ctx.measureText(text).width + 2 * gap;
-      const left = x + width > bbox.left + bbox.width ? x - width : x;
-      if (taken[row].some(([from, to]) => left < to && left + width > from)) continue;
-      taken[row].push([left, left + width]);
-      ctx.fillText(text, left + gap, (row + 0.5) * rowHeight);
-    }
+  fill(
+    stretches(points, (point) => !point.isGap),
+    "raised",
+    bbox.top,
+    bbox.height,
+  );
+  if (isOfFormation) {
+    fill(
+      stretches(points, (point) => point.t2 === null),
+      "blind",
+      bbox.top,
+      bbox.height,
+    );
+    fill(alarms, "high-wash", bbox.top, bbox.height);
+    fill(alarms, "high", bbox.top, edge);
+    fill(marks, "line", bbox.top + bbox.height, 1.5 * edge);
   }
   ctx.restore();
 }
 
-const shortened = (text) => (text.length > 26 ? `${text.slice(0, 25)}…` : text);
+/**
+ * Each event has a tick in its row, and a label if there is room before the next. Over a month
+ * there are a thousand reels, so a kind that is crowded loses its lines, and then its ticks.
+ */
+export function drawEvents(plot, history, isLabelled) {
+  const { ctx, bbox } = plot;
+  const count = (action) => history.events.filter((event) => event.action === action).length;
+  const counts = Object.fromEntries(Object.keys(EVENTS).map((action) => [action, count(action)]));
+  const events = history.events
+    .filter(({ action }) => counts[action] <= MOST_TICKS)
+    .map((event) => ({
+      ...event,
+      ...EVENTS[event.action],
+      x: plot.valToPos(event.timeS, "x", true),
+    }));
+  const rowHeight = rem((EVENT_ROWS_REM / 2) * devicePixelRatio);
+  const gap = rowHeight / 5;
+  const line = (x, top, bottom, name, dash) => {
+    ctx.strokeStyle = colour(name);
+    ctx.setLineDash(dash.map((length) => length * devicePixelRatio));
+    ctx.beginPath();
+    ctx.moveTo(Math.round(x) + 0.5, top);
+    ctx.lineTo(Math.round(x) + 0.5, bottom);
+    ctx.stroke();
+  };
+  ctx.save();
+  Object.assign(ctx, { font: font(devicePixelRatio), textAlign: "left", textBaseline: "middle" });
+  ctx.lineWidth = devicePixelRatio;
+  events.forEach(({ action, detail, x, row, dash, shade, labels }, i) => {
+    if (counts[action] <= MOST_LINES) line(x, bbox.top, bbox.top + bbox.height, "faint", dash);
+    if (!isLabelled) return;
+    line(x, row * rowHeight + gap, (row + 1) * rowHeight, shade, []);
+    const nextX = events.slice(i + 1).find((next) => next.row === row)?.x ?? ctx.canvas.width;
+    const text = labels(detail).find((each) => x + ctx.measureText(each).width + 1.5 * gap < nextX);
+    ctx.fillStyle = colour(shade);
+    ctx.fillText(text ?? "", x + gap, (row + 0.6) * rowHeight);
+  });
+  ctx.restore();
+}

@@ -36,7 +36,8 @@ function outOfLimits({ out_of_limits_s: seconds, out_of_limits_m: metres }) {
 }
 
 export function startReels() {
-  const load = (camera, signal) => request("reels", { query: { camera, limit: MOST_SHOWN }, signal });
+  const load = (camera, signal) =>
+    request("reels", { query: { camera, limit: MOST_SHOWN }, signal });
   feed("reels", load, draw, () => 10);
 }
 
@@ -50,6 +51,8 @@ function draw(reels, error) {
       h("h3.wide", `Reel reports of ${camera}`),
       h("a.button", { href, download: `${camera}-reels.csv` }, "CSV"),
     ),
-    table(COLUMNS, reels ?? [], reels ? NONE : waiting(error), ({ start }) => ({ "data-key": start })),
+    table(COLUMNS, reels ?? [], reels ? NONE : waiting(error), ({ start }) => ({
+      "data-key": start,
+    })),
   );
 }

@@ -2,9 +2,9 @@
 
 import { write } from "./access.js";
 import { address, request } from "./api.js";
-import { ask, field, select, sentence } from "./dialogs.js";
+import { ask, field, select } from "./dialogs.js";
 import { button, byId, h, show, table } from "./dom.js";
-import { fixed, moment, unix } from "./format.js";
+import { fixed, moment, sentence, unix } from "./format.js";
 import { cameraName, live } from "./live.js";
 import { showMarks } from "./marks.js";
 import { feed, waiting } from "./view.js";
@@ -21,7 +21,9 @@ let again;
 
 export function startReferences() {
   const load = (camera, signal) =>
-    Promise.all(["models", "learn", "marks"].map((of) => request(`cameras/${camera}/${of}`, { signal })));
+    Promise.all(
+      ["models", "learn", "marks"].map((of) => request(`cameras/${camera}/${of}`, { signal })),
+    );
   again = feed("references", load, draw, () => 1);
 }
 
@@ -29,7 +31,9 @@ function draw(heard, error) {
   const [models, lesson, marks] = heard ?? [];
   const camera = cameraName();
   const current = live.detail.model;
-  const earlier = models?.find(({ grade, version }) => grade === current?.grade && version < current.version);
+  const earlier = models?.find(
+    ({ grade, version }) => grade === current?.grade && version < current.version,
+  );
   const isLearning = ["collecting", "fitting"].includes(lesson?.state);
   const columns = [
     ["Grade", ({ grade }) => grade, "text"],
@@ -50,10 +54,15 @@ function draw(heard, error) {
       button("Roll back…", () => restore(camera, earlier), { disabled: !earlier }),
     ),
     lesson && progress(lesson, isLearning),
-    table(columns, models ?? [], models ? "None yet. Learn one while the paper is good." : waiting(error), (model) => ({
-      "data-key": model.id,
-      class: model.id === current?.id && "current",
-    })),
+    table(
+      columns,
+      models ?? [],
+      models ? "None yet. Learn one while the paper is good." : waiting(error),
+      (model) => ({
+        "data-key": model.id,
+        class: model.id === current?.id && "current",
+      }),
+    ),
   );
   showMarks(camera, marks, error, again);
 }
@@ -72,7 +81,8 @@ function progress({ camera, grade, state, progress, message, version }, isLearni
       button("Cancel", () => write("DELETE", `cameras/${camera}/learn`).then(again)),
     );
   }
-  if (state === "done") return h("p.lesson", `Learnt version ${version} of grade ${grade}: ${message}.`);
+  if (state === "done")
+    return h("p.lesson", `Learnt version ${version} of grade ${grade}: ${message}.`);
   return h("p.lesson.problem", `Learning ${state}, and nothing has changed. ${sentence(message)}`);
 }
 
@@ -81,14 +91,30 @@ async function learn(camera, current) {
   const body = [
     h("p", `Grade ${grade} on ${camera}. Learn only from paper that you know to be good.`),
     field("From", select("source", SOURCES, 60)),
-    current && h("label", h("input", { type: "checkbox", name: "extend" }), "Add to the reference in force"),
+    current &&
+      h("label", h("input", { type: "checkbox", name: "extend" }), "Add to the reference in force"),
     h("p.quiet", "Nothing changes until learning has succeeded, and you can roll back afterwards."),
   ];
   const asked = await ask("Learn a reference", body, { accept: "Learn" });
   if (!asked) return;
   const from = asked.source === "marks" ? { source: "marks" } : { seconds: Number(asked.source) };
-  await write("POST", `cameras/${camera}/learn`, { ...from, grade, extend: "extend" in asked });
+  const [path, lesson] = [`cameras/${camera}/learn`, { ...from, grade, extend: "extend" in asked }];
+  await write("POST", path, lesson, (refusal) => {
+    const [risk, canBeOverruled] = refusal.split("; to learn all the same");
+    return canBeOverruled && insist(risk, path, lesson);
+  });
   again();
+}
+
+async function insist(risk, path, lesson) {
+  const body = [
+    h("p.problem", sentence(risk)),
+    h("p", "This paper would become the reference, and paper like it would raise no alarm."),
+  ];
+  const options = { accept: "Learn all the same", risky: true };
+  if (await ask("Learn in spite of the alarm?", body, options)) {
+    await write("POST", path, { ...lesson, confirm: true });
+  }
 }
 
 // Rolling back names its version too, so that two people at once do not go back by two.

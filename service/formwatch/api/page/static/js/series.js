@@ -12,7 +12,7 @@ const statistic = (name, tag) => ({
   format: (value) => fixed(value, value >= 100 ? 0 : 1),
   peak: `${tag}_max`,
   limit: (point) => point[`${tag}_limit`],
-  scale: { distr: 4, asinh: 4, range: (_, __, most) => [0, Math.max(150, 1.6 * most)] },
+  scale: { distr: 4, asinh: 4, range: (_, __, most) => [-1, Math.max(150, 2 * most)] },
   splits: (_, __, ___, most) => [0, 10, 100, 1e3, 1e4, 1e5, 1e6].filter((at) => at <= most),
 });
 
@@ -34,7 +34,7 @@ export const TRENDS = [
     tag: "dirt_ppm",
     format: brief,
     isDirt: true,
-    scale: { range: (_, __, most) => [0, Math.max(10, 1.15 * most)] },
+    scale: { range: (_, __, most) => [-0.06, 1.15].map((share) => share * Math.max(10, most)) },
   },
 ];
 

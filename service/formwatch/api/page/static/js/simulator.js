@@ -8,10 +8,24 @@ import { cameraName, live, onLive } from "./live.js";
 import { route } from "./route.js";
 import { feed } from "./view.js";
 
-const FORMATIONS = ["good", "poor", "cloudy", "bad", "better"];
-const FAULTS = [
-  "none", "sheet_break", "strobe", "missed_strobe", "freeze", "disconnect", "fouling", "droplet",
-  "window_speck", "defocus", "dim_lamp", "tilted_lamp", "saturation", "new_wire", "worn_wire", "seam",
+export const FORMATIONS = ["good", "poor", "cloudy", "bad", "better"];
+export const FAULTS = [
+  "none",
+  "sheet_break",
+  "strobe",
+  "missed_strobe",
+  "freeze",
+  "disconnect",
+  "fouling",
+  "droplet",
+  "window_speck",
+  "defocus",
+  "dim_lamp",
+  "tilted_lamp",
+  "saturation",
+  "new_wire",
+  "worn_wire",
+  "seam",
 ];
 const DIRTY_PER_M2 = 200;
 
@@ -32,14 +46,17 @@ export function startSimulator() {
 
   const set = (change) => write("PUT", `cameras/${cameraName()}/simulator`, change).then(again);
   const choices = (key, values) =>
-    values.map((value) => choice(words(value), conditions?.[key] === value, () => set({ [key]: value })));
+    values.map((value) =>
+      choice(words(value), conditions?.[key] === value, () => set({ [key]: value })),
+    );
 
   function draw() {
     panel.hidden = !live.detail?.controllable || route().view !== "watch";
     panel.inert = Boolean(live.lost);
     const dirty = conditions?.dirt_per_m2 > 0;
     // Never where a reel number could be a mill's own.
-    const playsDcs = live.machine?.age_s === null && live.readings.every(({ simulated }) => simulated);
+    const playsDcs =
+      live.machine?.age_s === null && live.readings.every(({ simulated }) => simulated);
     show(
       panel,
       h("div.heading", h("h3", "Simulator"), h("span.quiet", "choose Poor to see an alarm")),
@@ -52,7 +69,12 @@ export function startSimulator() {
           choice("Dirty", dirty, () => set({ dirt_per_m2: dirty ? 0 : DIRTY_PER_M2 })),
         playsDcs && button("Next reel", nextReel),
       ),
-      h("div.choices", { role: "group", "aria-label": "Fault" }, h("span", "Fault"), choices("fault", FAULTS)),
+      h(
+        "div.choices",
+        { role: "group", "aria-label": "Fault" },
+        h("span", "Fault"),
+        choices("fault", FAULTS),
+      ),
     );
   }
 

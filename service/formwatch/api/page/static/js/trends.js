@@ -20,7 +20,13 @@ const SPANS_S = {
   Week: 7 * 86400,
   Month: 30 * 86400,
 };
-const KEY = { limit: "limit", peak: "peak", alarm: "in alarm", blind: "no verdict", good: "marked good" };
+const KEY = {
+  limit: "limit",
+  peak: "peak",
+  alarm: "in alarm",
+  blind: "no verdict",
+  good: "marked good",
+};
 
 export function startTrends() {
   const charts = TRENDS.map((trend, i) => new Chart(byId("charts"), trend, i === 0));
@@ -39,7 +45,11 @@ export function startTrends() {
       go({ end_s: to < live.timeS ? to : null });
     };
     const mark = () => markGood(cameraName(), endS - spanS, Math.min(endS, live.timeS)).then(again);
-    const href = address(`cameras/${cameraName()}/history`, { ...query(), points: 86400, format: "csv" });
+    const href = address(`cameras/${cameraName()}/history`, {
+      ...query(),
+      points: 86400,
+      format: "csv",
+    });
     const spans = Object.entries(SPANS_S).map(([name, span_s]) =>
       choice(name, span_s === spanS, () => go({ span_s })),
     );
@@ -53,7 +63,6 @@ export function startTrends() {
         choice("Now", !isPast, () => go({ end_s: null })),
       ),
       button("Mark good…", mark),
-      h("a.button", { href, download: `${cameraName()}-history.csv` }, "CSV"),
     );
     const past = isPast && `Past: ${stretch(endS - spanS, endS)}`;
     const warning = live.lost ? "Not updating" : (notice ?? past);
@@ -61,6 +70,7 @@ export function startTrends() {
       byId("key"),
       warning ? h("b.wide", warning) : h("span.wide", "Drag to zoom"),
       Object.entries(KEY).map(([kind, name]) => h("span", h(`i.${kind}`), name)),
+      h("a", { href, download: `${cameraName()}-history.csv` }, "CSV"),
     );
   }
 

@@ -13,7 +13,7 @@ export function feed(view, load, draw, pauseS) {
   const isSeen = () => !document.hidden && route().view === view && !live.lost;
   const again = poll(
     async (signal) => (isSeen() ? load(cameraName(), signal) : undefined),
-    (result, error) => result !== undefined && draw(result, error),
+    (result, error) => result !== undefined && isSeen() && draw(result, error),
     pauseS,
   );
   let camera, situation;
