@@ -14,7 +14,7 @@ from typing import Any, TypeVar, cast
 import numba
 import numpy as np
 from numba.core.caching import FunctionCache
-from numba.core.runtime import rtsys
+from numba.core.runtime.nrt import rtsys
 from numpy.typing import NDArray
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -27,12 +27,13 @@ _FASTMATH = {"reassoc", "contract", "nsz", "arcp"}
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls, on first use, and keep the result on disk."""
     compiled: Any = _compile(function)
+    cache: Callable[[Function], Any] = _QuickCache
     try:
-        compiled._cache = _QuickCache(function)
+        compiled._cache = cache(function)
     except RuntimeError:  # Neither the installation nor the home folder can be written to.
         if folder := _private_folder():
             numba.config.CACHE_DIR = str(folder)  # type: ignore[attr-defined]
-            compiled._cache = _QuickCache(function)
+            compiled._cache = cache(function)
     return cast(Function, compiled)
 
 
@@ -58,6 +59,8 @@ class _QuickCache(FunctionCache):
 
     Kernels on numbers and arrays need only the allocator. Sets and dictionaries would need more.
     """
+
+    _load_overload: Callable[[Any, Any], Any]
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         rtsys.initialize(target_context)

@@ -24,11 +24,14 @@ def write_atomically(path: Path, content: bytes, mode: int = 0o666) -> None:
         raise FormwatchError(f"cannot write {path}: {error.strerror}") from error
 
 
-def make_empty_folder(folder: Path) -> None:
+def require_empty(folder: Path) -> None:
     """Refuse a folder with anything in it, which new images would replace or be taken for."""
+    if folder.is_file() or any(folder.glob("*")):
+        raise UsageError(f"{folder} is not empty: name a new folder")
+
+
+def make_folder(folder: Path) -> None:
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        if any(folder.iterdir()):
-            raise UsageError(f"{folder} is not empty: name a new folder")
     except OSError as error:
-        raise UsageError(f"cannot make the folder {folder}: {error.strerror}") from error
+        raise FormwatchError(f"cannot make the folder {folder}: {error.strerror}") from error

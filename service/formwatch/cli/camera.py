@@ -12,6 +12,7 @@ import typer
 from formwatch.cli.batch import with_progress
 from formwatch.cli.output import Format, FormatOption, print_records
 from formwatch.errors import FormwatchError, UsageError
+from formwatch.files import make_folder, require_empty
 
 if TYPE_CHECKING:
     from formwatch.config import CameraConfig
@@ -113,10 +114,11 @@ def record(
     output_format: FormatOption = Format.TABLE,
 ) -> None:
     """Write frames as lossless PNG files, for replay and for `fit`."""
-    from formwatch.monitor.capture import live_frames, make_empty_folder, record_frames
+    from formwatch.monitor.capture import live_frames, record_frames
 
     name, setup = _choose(config, name)
-    make_empty_folder(output)
+    require_empty(output)
+    make_folder(output)
     with closing(setup.make_camera()) as camera:
         camera.open()
 

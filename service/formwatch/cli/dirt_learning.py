@@ -17,6 +17,7 @@ from formwatch.cli.dirt_options import (
 )
 from formwatch.cli.output import Format, FormatOption, Record, print_records
 from formwatch.errors import FormwatchError, UsageError
+from formwatch.files import require_empty
 
 if TYPE_CHECKING:
     from formwatch.dirt.settings import CountSettings
@@ -34,7 +35,7 @@ _TITLES = {
     "classifiers": "Accuracy on particles that were not trained on",
     "confusion": "Confusion matrices: what each type was called",
     "selection": "Features selected for each set of types (Table 7)",
-    "new_types": "As types are added: the previous features, and features selected anew (Algorithm 4)",
+    "new_types": "As types are added: the old features, and features selected anew (Algorithm 4)",
     "synthesis": "Count and area after moving and turning each sheet's particles (Tables 4 and 5)",
 }
 
@@ -69,13 +70,13 @@ def synth(
     """
     from formwatch.dirt.synthesis.review import write_review
     from formwatch.dirt.synthesis.semisynthetic import add_sheet, shares_of
-    from formwatch.dirt.synthesis.truth import SheetFolder, require_unused
+    from formwatch.dirt.synthesis.truth import SheetFolder
 
     settings = count_settings(
         exclude, dpi=dpi, min_area_mm2=min_area_mm2, min_contrast=min_contrast
     )
     parts = dict(map(_parts, mix or ()))
-    require_unused(output)
+    require_empty(output)
     if folder.resolve() in output.resolve().parents:
         raise UsageError(
             f"{output} would be taken for a dirt type; choose a place outside {folder}"
@@ -119,6 +120,8 @@ def train(
     if classifier not in (None, *CANDIDATES):
         raise UsageError(f"--classifier must be one of {', '.join(CANDIDATES)}")
     library = _library(folder, settings)
+    if output.resolve() in {sheet.path.resolve() for sheet in library.sheets}:
+        raise UsageError(f"the model would overwrite the sheet {output}")
     require_learnable(library)
     candidates = [classifier] if classifier else CANDIDATES
     model, trial = train_model(examples_of(library), library.dpi, library.colour, candidates)
@@ -164,7 +167,7 @@ def evaluate(
         tables = try_model(model, examples_of(library))
     else:
         require_learnable(library)
-        tables = study(examples_of(library)) | {"synthesis": fidelity_table(library, settings)}
+        tables = study(examples_of(library)) | {"synthesis": fidelity_table(library)}
 
     if output_format is Format.JSON:
         print_records([{"folder": str(folder)} | tables], output_format)
@@ -207,7 +210,7 @@ def _parts(text: str) -> tuple[str, float]:
 
 def _flat(record: Record) -> dict[str, Any]:
     """Give each entry of a nested mapping a column of its own."""
-    flat = {}
+    flat: dict[str, Any] = {}
     for name, value in record.items():
         nested = isinstance(value, dict)
         flat |= {f"{name}.{key}": each for key, each in value.items()} if nested else {name: value}

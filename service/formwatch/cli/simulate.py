@@ -9,7 +9,7 @@ from formwatch.cli.batch import with_progress
 from formwatch.cli.output import Format, FormatOption, print_records
 from formwatch.cli.simulate_sheets import sheets
 from formwatch.errors import UsageError
-from formwatch.files import make_empty_folder
+from formwatch.files import make_folder, require_empty
 from formwatch_drivers.simulated.conditions import SEVERITIES, Conditions, Fault, FormationClass
 
 app = typer.Typer(help="Make simulated images to try formwatch on.", no_args_is_help=True)
@@ -46,7 +46,7 @@ def frames(
 
     if fault == "disconnect":
         raise UsageError("a disconnected camera gives no frames to write")
-    make_empty_folder(folder)
+    require_empty(folder)
     records = []
     for name in _STUDIED if classes else (formation,):
         names = get_args(FormationClass)
@@ -63,7 +63,7 @@ def frames(
         except ValueError as error:
             raise UsageError(str(error)) from error
         home = folder / name if classes else folder
-        make_empty_folder(home)
+        make_folder(home)
         for number, frame in enumerate(with_progress(made, count, f"Simulating {name}"), 1):
             write_frame(home / f"{name}-{number:04}.png", frame)
         records.append({"folder": str(home), "formation": name, "fault": fault, "frames": count})

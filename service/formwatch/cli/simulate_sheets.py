@@ -7,6 +7,7 @@ import typer
 
 from formwatch.cli.batch import with_progress
 from formwatch.cli.output import Format, FormatOption, print_records
+from formwatch.files import require_empty
 
 
 def sheets(
@@ -23,9 +24,9 @@ def sheets(
     and truth.json lists every particle.
     """
     from formwatch.dirt.synthesis.simulated import plan_sheets
-    from formwatch.dirt.synthesis.truth import SheetFolder, require_unused
+    from formwatch.dirt.synthesis.truth import SheetFolder
 
-    require_unused(folder)
+    require_empty(folder)
     plans = plan_sheets(count, particles, seed)
     made = SheetFolder(folder)
     records = []

@@ -10,7 +10,7 @@ from formwatch.dirt.contrast import OUTSIDE, PAPER, Levels
 from formwatch.dirt.geometry import Mask
 from formwatch.dirt.threshold import Thresholds
 from formwatch.errors import FormwatchError
-from formwatch.jit import kernel, subroutine
+from formwatch_drivers.jit import kernel, subroutine
 
 Blob = tuple[int, int, Levels]
 """Top, left, and the levels of the blob alone, with zero all round it."""
@@ -130,8 +130,8 @@ def outline(patch: Levels, seed: int, trim: bool, mask: Mask) -> tuple[int, floa
     place, where half the contrast is left, so `trim` leaves out whatever has less.
     """
     at_least = np.zeros(257, np.int64)
-    for level in patch.reshape(-1):
-        at_least[level] += 1
+    for value in patch.reshape(-1):
+        at_least[value] += 1
     for level in range(255, -1, -1):
         at_least[level] += at_least[level + 1]
     typical, rim = seed - 1, 1

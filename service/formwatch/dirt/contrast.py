@@ -13,8 +13,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from formwatch.dirt.geometry import Mask
-from formwatch.jit import kernel, read_only, subroutine
 from formwatch_drivers.frame import Pixels
+from formwatch_drivers.jit import kernel, read_only, subroutine
 
 Levels = NDArray[np.uint8]
 """Contrast as `PAPER + STEPS * contrast`, from 1 to 255; or `OUTSIDE`."""

@@ -142,7 +142,7 @@ def _preview_side(picture: Picture) -> int:
 def _allowed(picture: Picture, side: int, settings: CountSettings) -> Mask:
     places = np.ones([length // side for length in picture.pixels.shape[:2]], np.uint8)
     exclude(places, side, settings)
-    return places != OUTSIDE
+    return np.not_equal(places, OUTSIDE)
 
 
 def _keep_inside(levels: Levels, inside: Mask) -> None:

@@ -51,7 +51,7 @@ def faint_circle(preview: Shares, size_mm: float, least_area: float) -> Mask | N
         is_round = arc.spread < _ROUNDNESS and arc.degrees >= _LEAST_ARC_DEGREES
         if is_round and np.pi * radius**2 >= least_area:
             rows, columns = np.ogrid[: len(preview), : preview.shape[1]]
-            return cast(Mask, abs(np.hypot(columns - 2 * arc.x, rows - 2 * arc.y) - radius) < 1.5)
+            return abs(np.hypot(columns - 2 * arc.x, rows - 2 * arc.y) - radius) < 1.5
     return None
 
 

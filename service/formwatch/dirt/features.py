@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from formwatch.dirt.geometry import Mask, measure
-from formwatch.jit import kernel, read_only, subroutine
 from formwatch_drivers.frame import Pixels
+from formwatch_drivers.jit import kernel, read_only, subroutine
 
 SHAPE_FEATURE_NAMES = (
     "area_mm2",

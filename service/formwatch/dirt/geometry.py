@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from formwatch.jit import kernel, subroutine
+from formwatch_drivers.jit import kernel, subroutine
 
 Mask = NDArray[np.bool_]
 Floats = NDArray[np.float64]

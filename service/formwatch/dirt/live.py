@@ -18,8 +18,8 @@ from formwatch.dirt.segment import Search, cell_side, exclude, with_types
 from formwatch.dirt.settings import CountSettings
 from formwatch.dirt.tally import Tally
 from formwatch.dirt.threshold import Thresholds, safe_thresholds
-from formwatch.jit import kernel
 from formwatch_drivers.frame import Frame
+from formwatch_drivers.jit import kernel
 
 if TYPE_CHECKING:
     from formwatch.dirt.model import DirtModel

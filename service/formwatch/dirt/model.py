@@ -66,7 +66,7 @@ class DirtModel:
     classifier: str
     rule: Annotated[Rule, Field(discriminator="kind")]
     envelopes: tuple[tuple[Envelope, ...], ...]
-    """For each type. A particle is like a type when it is inside all of them."""
+    """For each type. A particle outside any envelope of the type it is given is unknown."""
 
     def __post_init__(self) -> None:
         check_type_names(self.types)
@@ -107,15 +107,12 @@ class DirtModel:
         """Give each row's index in `types`; one past the last if it is unknown."""
         centre, scale = np.array([(each.centre, each.scale) for each in self.features]).T
         rows = (rows - centre) / scale
-        familiar = np.zeros(len(rows), bool)
-        for envelopes in self.envelopes:
-            inside = [
-                each.gaussian.squared_distance(rows[:, self._columns(each.features)]) <= each.limit
-                for each in envelopes
-            ]
-            familiar |= np.all(inside, axis=0)
         labels = self.rule.predict(rows[:, self._columns(self.selected)])
-        return np.where(familiar, labels, len(self.types))
+        for label in set(labels.tolist()):
+            for each in self.envelopes[label]:
+                distances = each.gaussian.squared_distance(rows[:, self._columns(each.features)])
+                labels[(labels == label) & (distances > each.limit)] = len(self.types)
+        return labels
 
     @property
     def feature_names(self) -> list[str]:

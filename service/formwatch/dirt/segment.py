@@ -62,7 +62,7 @@ class Search:
     def inspected_m2(self) -> float:
         height, width = self.picture.pixels.shape[:2]
         share = int(np.count_nonzero(self.levels)) / self.levels.size
-        return share * height * width * self.picture.pixel_size_mm**2 / 1e6
+        return float(share * height * width * self.picture.pixel_size_mm**2 / 1e6)
 
     def particles(self, most: int) -> list[Particle]:
         """Find the particles cell by cell, and outline each pixel by pixel."""
@@ -127,7 +127,8 @@ class Search:
         area, x, y, level = outline(patch, self.thresholds.broad_seed, self._guarded, mask)
         if area < self._smallest:
             return None
-        crop = picture.pixels[top : top + len(mask), left : left + mask.shape[1]].copy()
+        height, width = patch.shape
+        crop = picture.pixels[top : top + height, left : left + width].copy()
         colour, contrast = tuple(paper.tolist()), (level - PAPER) / STEPS
         if self._guarded and self._is_haze(patch, mask, crop, colour, contrast):
             return None

@@ -15,6 +15,8 @@ from formwatch.dirt.contrast import Shares
 from formwatch.dirt.edges import faint_circle, sharp_edges
 from formwatch.dirt.geometry import Mask
 
+Labels = NDArray[np.int32]
+
 PREVIEW_MM = 0.5
 
 # A region smaller than both of these is a blot on a sheet, not a sheet on a bed. One far darker
@@ -82,7 +84,7 @@ class _Region:
 
     @property
     def is_island(self) -> bool:
-        return not _border(self.mask).any()
+        return not any(side.any() for side in _sides(self.mask))
 
     def reaches_round(self, regions: list["_Region"]) -> bool:
         others = [other for other in regions if other is not self]
@@ -107,8 +109,8 @@ def _choose(regions: list[_Region]) -> list[Mask]:
 
 def _inside(bare: Mask, preview: Shares, size_mm: float) -> Mask:
     """Take in the dirt: everything but what runs along the image's border or fills a corner."""
-    count, labels = cv2.connectedComponents((~bare).view(np.uint8))
-    along = np.bincount(_border(labels), minlength=count)
+    count, labels = cast(tuple[int, Labels], cv2.connectedComponents((~bare).view(np.uint8)))
+    along = np.max([np.bincount(side, minlength=count) for side in _sides(labels)], axis=0)
     is_bed = along >= max(min(bare.shape) / 3, _NOTCH_MM / size_mm)
     paper = cv2.mean(preview, bare.view(np.uint8))[: preview.shape[2]]
     unlike = ~np.isclose(preview[_CORNERS], paper, rtol=_ALIKE).all(axis=1)
@@ -117,7 +119,7 @@ def _inside(bare: Mask, preview: Shares, size_mm: float) -> Mask:
     inside = ~is_bed[labels]
     side = 2 * min(round(_NOTCH_MM / size_mm), 10) + 1
     near = cv2.dilate(inside.view(np.uint8), np.ones((side, side), np.uint8))
-    return cast(Mask, _hulls(inside) & near > 0)
+    return cast(Mask, np.logical_and(_hulls(inside), near))
 
 
 def _hulls(mask: Mask) -> NDArray[np.uint8]:
@@ -128,5 +130,5 @@ def _hulls(mask: Mask) -> NDArray[np.uint8]:
     return hulls
 
 
-def _border(plane: NDArray[Any]) -> NDArray[Any]:
-    return np.concatenate([plane[0], plane[-1], plane[:, 0], plane[:, -1]])
+def _sides(plane: NDArray[Any]) -> list[NDArray[Any]]:
+    return [plane[0], plane[-1], plane[:, 0], plane[:, -1]]

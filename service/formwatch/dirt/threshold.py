@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from formwatch.dirt.contrast import OUTSIDE, PAPER, STEPS, Levels
-from formwatch.jit import kernel, subroutine
+from formwatch_drivers.jit import kernel, subroutine
 
 Histogram = NDArray[np.int64]
 

@@ -6,7 +6,6 @@ from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 
-from formwatch.errors import FormwatchError, UsageError
 from formwatch.files import write_atomically
 from formwatch_drivers.camera import Camera
 from formwatch_drivers.frame import Frame
@@ -23,16 +22,6 @@ def live_frames(camera: Camera, interval_s: float = 0.0) -> Iterator[Frame]:
         if frame is not None and frame.time_s >= due_s:
             due_s = frame.time_s + interval_s
             yield frame
-
-
-def make_empty_folder(folder: Path) -> None:
-    """Refuse a folder with anything in it: `fit` and replay would mix that with the recording."""
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        if any(folder.iterdir()):
-            raise UsageError(f"{folder} is not empty: record into a new folder")
-    except OSError as error:
-        raise FormwatchError(f"cannot record into {folder}: {error.strerror}") from error
 
 
 def record_frames(frames: Iterable[Frame], folder: Path) -> list[float]:

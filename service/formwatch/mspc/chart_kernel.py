@@ -11,8 +11,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from formwatch.jit import kernel, subroutine
 from formwatch.mspc.pca import Floats
+from formwatch_drivers.jit import kernel, subroutine
 
 FAST_S = 0.5
 SLOW_S = 4.0

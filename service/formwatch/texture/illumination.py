@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from formwatch.jit import inlined, kernel
 from formwatch.texture.lanes import LANES
+from formwatch_drivers.jit import inlined, kernel
 
 Table = NDArray[np.float32]
 

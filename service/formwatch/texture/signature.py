@@ -7,13 +7,13 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from formwatch.errors import UsageError
-from formwatch.jit import read_only
 from formwatch.texture.illumination import survey
 from formwatch.texture.lanes import LANES
 from formwatch.texture.lifting import WAVELETS as WAVELETS
 from formwatch.texture.lifting import Precision, factor
 from formwatch.texture.transform import THUMBNAIL_LEVEL, FlatField, decompose
 from formwatch_drivers.errors import ImageError
+from formwatch_drivers.jit import read_only
 
 Floats = NDArray[np.float64]
 Correction = Literal["divide", "subtract"]

@@ -16,9 +16,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from formwatch.jit import inlined, kernel, subroutine
 from formwatch.texture import lanes
 from formwatch.texture.lanes import LANES, get, put, with_item
+from formwatch_drivers.jit import inlined, kernel, subroutine
 
 Array = NDArray[Any]
 Steps = tuple[Any, ...]

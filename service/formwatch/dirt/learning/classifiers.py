@@ -1,4 +1,4 @@
-"""The paper's classifiers (its Table 3), and logistic regression, as scikit-learn estimators."""
+"""The paper's classifiers (its Table 3), and two of ours, as scikit-learn estimators."""
 
 from itertools import combinations
 from typing import Any, Self
@@ -30,6 +30,8 @@ from formwatch.dirt.learning.rules import (
 
 # Added to every variance, because several of the features are all but collinear.
 RIDGE = 0.01
+# Our two additions are regularised well enough to take every feature, with no selection.
+WITHOUT_SELECTION = ("logistic-all", "svm-all")
 
 
 class MixtureClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
@@ -56,7 +58,7 @@ class MixtureClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
 
 def classifiers(types: int) -> dict[str, Any]:
-    """Give the candidates by name, the simplest first. They expect standardised rows.
+    """Give the candidates by name. They expect standardised rows.
 
     All but k-NN weigh the types equally: how much of each was stirred into the training sheets
     says nothing of how common it is in the mill.
@@ -66,11 +68,12 @@ def classifiers(types: int) -> dict[str, Any]:
     return {
         "lda": LinearDiscriminantAnalysis(solver="lsqr", shrinkage=RIDGE, priors=priors),
         "naive-bayes": GaussianNB(priors=priors, var_smoothing=RIDGE),
-        "logistic": LogisticRegression(class_weight="balanced", solver="newton-cholesky"),
         "svm": SVC(C=3, gamma="auto", class_weight="balanced"),
         "gmm-fj": MixtureClassifier(FigueiredoJainMixture(reg_covar=RIDGE, random_state=0)),
         "gmm-em": MixtureClassifier(em),
         **{f"{k}-nn": KNeighborsClassifier(k) for k in (5, 3, 1)},
+        "logistic-all": LogisticRegression(C=0.5, class_weight="balanced", max_iter=1000),
+        "svm-all": SVC(C=10, gamma=0.01, class_weight="balanced"),
     }
 
 
@@ -115,7 +118,7 @@ def _support_vectors(svc: Any) -> SupportVectors:
     )
     sign = -1 if types == 2 else 1  # scikit-learn turns a lone machine round.
     return SupportVectors(
-        gamma=1 / svc.n_features_in_,
+        gamma=1 / svc.n_features_in_ if svc.gamma == "auto" else svc.gamma,
         vectors=frozen(svc.support_vectors_),
         weights=frozen(sign * weights),
         intercepts=frozen(sign * svc.intercept_),

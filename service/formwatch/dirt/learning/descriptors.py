@@ -16,7 +16,7 @@ from formwatch.dirt.particle import Particle
 
 _OWN_SHAPE = ("thickness_mm", "taper", "slenderness", "roughness")
 _TONE = ("mean_intensity", "core_brightness", "core_grain")
-_COLOUR = ("hue_cos", "hue_sin", "hue_std_deg", "red_tint", "blue_tint")
+_COLOUR = ("hue_cos", "hue_sin", "hue_std_deg", "red_tint", "blue_tint", "red_loss", "blue_loss")
 
 GREY_COLUMNS = (*SHAPE_FEATURE_NAMES, *_OWN_SHAPE, *_TONE)
 COLUMNS = (*GREY_COLUMNS, *_COLOUR)
@@ -51,18 +51,22 @@ def _describe(particle: Particle) -> dict[str, float]:
     core = particle.pixels[depths > deepest / 2].astype(np.float32) / particle.full_scale + _BLACK
     means, deviations = cv2.meanStdDev(core.reshape(len(core), 1, -1))
     red, green, blue = colour = _as_rgb(means.ravel().tolist())
-    grey = _grey(colour)
+    grey, paper = _grey(colour), [level + _BLACK for level in _as_rgb(particle.paper)]
+    # Fibres over a particle pale it, but leave the ratios of the light that it takes as they were.
+    losses = [abs(1 - level / white) + _BLACK for level, white in zip(colour, paper, strict=True)]
 
     positive = {name: features[name] for name in SHAPE_FEATURE_NAMES if name != "eccentricity"} | {
         "thickness_mm": 2 * deepest * particle.pixel_size_mm,
         "taper": deepest / mean_depth,
         "slenderness": len(inside) / mean_depth**2,
         "roughness": (1 + cv2.arcLength(outline, True)) / (1 + hull_length),
-        "core_brightness": grey / (_grey(_as_rgb(particle.paper)) + _BLACK),
+        "core_brightness": grey / _grey(paper),
         "core_grain": _grey(_as_rgb(deviations.ravel().tolist())) / grey + 0.05,
         "hue_std_deg": features["hue_std_deg"] + 1,
         "red_tint": red / green,
         "blue_tint": blue / green,
+        "red_loss": losses[0] / losses[1],
+        "blue_loss": losses[2] / losses[1],
     }
     hue = particle.features["mean_hue_deg"]
     return {name: math.log(value) for name, value in positive.items()} | {

@@ -1,4 +1,4 @@
-"""Forward sequential selection of features with a linear discriminant (section 4.1 of the paper)."""
+"""Forward sequential selection of features with a linear discriminant (the paper's 4.1)."""
 
 from typing import Any, Self
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy.special import chdtri
 
-from formwatch.dirt.learning.classifiers import RIDGE, classifiers, to_rule
+from formwatch.dirt.learning.classifiers import RIDGE, WITHOUT_SELECTION, classifiers, to_rule
 from formwatch.dirt.learning.confusion import Confusion
 from formwatch.dirt.learning.descriptors import TRAITS
 from formwatch.dirt.learning.examples import Examples
@@ -17,15 +17,13 @@ from formwatch.dirt.model import DirtModel, Envelope, Feature
 
 # More adds minutes to an SVM's training, and next to nothing to its accuracy.
 MOST_PER_TYPE = 1500
-# These two are regularised well enough to be tried on every feature as well as on a selection.
-_ALSO_ON_ALL = {"logistic-all": "logistic", "svm-all": "svm"}
-CANDIDATES = (*classifiers(2), *_ALSO_ON_ALL)
+CANDIDATES = tuple(classifiers(2))
 
 # Features are logarithms or shares, so that a smaller spread than this is mere rounding.
 _SMALLEST_SCALE = 0.01
 # An envelope reaches this many times the squared distance that holds most of the type. The
 # farthest particles do not set it, since some of them are strays of another type.
-_ENVELOPE_SHARE, _ENVELOPE_REACH = 0.95, 3.0
+_ENVELOPE_SHARE, _ENVELOPE_REACH = 0.95, 2.5
 
 
 @dataclass(frozen=True)
@@ -52,8 +50,8 @@ def train_model(
         cross_validate(examples, candidates), key=lambda trial: trial.confusion.balanced_accuracy
     )
     standard, centre, scale = _standardise(examples)
-    name = _ALSO_ON_ALL.get(trial.classifier, trial.classifier)
-    columns = select_features(examples) if name == trial.classifier else range(len(centre))
+    name = trial.classifier
+    columns = range(len(centre)) if name in WITHOUT_SELECTION else select_features(examples)
     rows = standard.rows[:, columns]
     fitted = classifiers(len(examples.types))[name].fit(rows, examples.labels)
     model = DirtModel(
@@ -62,7 +60,7 @@ def train_model(
         colour=colour,
         features=tuple(map(Feature, examples.features, centre.tolist(), scale.tolist())),
         selected=tuple(examples.features[column] for column in columns),
-        classifier=trial.classifier,
+        classifier=name,
         rule=to_rule(fitted, rows, examples.labels),
         envelopes=tuple(_envelopes(standard.of_types([k])) for k in range(len(examples.types))),
     )
@@ -89,8 +87,8 @@ def cross_validate(
         held_out = (examples.rows[test] - centre) / scale
         selected = select(examples.take(train))
         for name in candidates:
-            columns = slice(None) if name in _ALSO_ON_ALL else selected
-            estimator = classifiers(types)[_ALSO_ON_ALL.get(name, name)]
+            columns = slice(None) if name in WITHOUT_SELECTION else selected
+            estimator = classifiers(types)[name]
             estimator.fit(known.rows[:, columns], known.labels)
             answers[name][test] = estimator.predict(held_out[:, columns])
     return [Trial(name, Confusion.of(examples.labels, answers[name], types)) for name in candidates]

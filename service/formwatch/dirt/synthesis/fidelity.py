@@ -1,14 +1,14 @@
 """What synthesis does to a dirt count (Tables 4 and 5 of the paper)."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from formwatch.dirt.count import SheetCount, count_sheet
 from formwatch.dirt.settings import CountSettings
-from formwatch.dirt.synthesis.filling import FTest
+from formwatch.dirt.synthesis.f_test import FTest
 from formwatch.dirt.synthesis.library import Entry, Library
 from formwatch.dirt.synthesis.scatter import Background
 from formwatch_drivers.images import Image, read_image
@@ -27,13 +27,13 @@ def recount(
     image: Image, original: SheetCount, settings: CountSettings, rng: np.random.Generator
 ) -> Recount:
     """Move and turn a sheet's own particles, and count them again."""
-    background = Background.of(image, original, rng)
+    background = Background.of(image, original, settings, rng)
     background.scatter([Entry("", "", each) for each in original.particles], {"": 1}, rng)
-    again = count_sheet(background.image, replace(settings, dpi=original.dpi))
+    again = count_sheet(background.image, settings)
     return Recount(original, again, background.f_test)
 
 
-def fidelity_table(library: Library, settings: CountSettings) -> list[dict[str, Any]]:
+def fidelity_table(library: Library) -> list[dict[str, Any]]:
     rng = np.random.default_rng(0)
     table = []
     for dirt_type in library.types:
@@ -43,7 +43,7 @@ def fidelity_table(library: Library, settings: CountSettings) -> list[dict[str, 
             if sheet.path.parent.name == dirt_type and sheet.count.particles
         ]
         recounts = [
-            recount(read_image(sheet.path), sheet.count, settings, rng)
+            recount(read_image(sheet.path), sheet.count, sheet.settings, rng)
             for sheet in sheets[:_SHEETS_PER_TYPE]
         ]
         if recounts:

@@ -7,47 +7,23 @@ that continue what the neighbours were copied from, and some at random.
 """
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import fdtr
 
+from formwatch.dirt.synthesis.f_test import FTest
 from formwatch.dirt.synthesis.placing import Box, grown
 from formwatch.errors import FormwatchError
-from formwatch.jit import kernel, subroutine
-
-SIGNIFICANCE = 0.02
+from formwatch_drivers.jit import kernel, subroutine
 
 _REACH_PX = 2
 _RANDOM_CANDIDATES = 8
 # The best of many matches tends to be a bland one. Favouring continuations keeps the variance.
-_JUMP_PENALTY = 1.5
+_JUMP_PENALTY = 6.0
+_ATTEMPTS, _CLOSE_ENOUGH = 3, 0.25
 _SURROUND_MM = 1.0
 _SPECK_DEVIATIONS = 5
-# The F test assumes independent values, which neighbouring pixels are not.
-_TEST_SPACING_MM = 0.3
-
-
-@dataclass(frozen=True)
-class FTest:
-    """Whether the filling varies as much as the sheet around it (section 5.1 of the paper)."""
-
-    variance_ratio: float
-    p_value: float
-
-    @classmethod
-    def of(cls, generated: NDArray[Any], original: NDArray[Any]) -> "FTest | None":
-        if min(len(generated), len(original)) < 2 or not original.var():
-            return None
-        ratio = generated.var(ddof=1) / original.var(ddof=1)
-        below = fdtr(len(generated) - 1, len(original) - 1, ratio)
-        return cls(float(ratio), float(2 * min(below, 1 - below)))
-
-    @property
-    def passed(self) -> bool:
-        return self.p_value >= SIGNIFICANCE
 
 
 def fill_holes(
@@ -58,9 +34,8 @@ def fill_holes(
     rng: np.random.Generator,
 ) -> FTest | None:
     """Fill each hole in `pixels`, in place, from the pixels near it that are `clean`."""
-    spacing = max(1, round(_TEST_SPACING_MM * dpi / 25.4))
-    lattice = slice(None, None, spacing), slice(None, None, spacing)
-    generated, original = [np.empty(0)], [np.empty(0)]
+    generated, original = [], []
+    shortfall = 0.0
     for box, mask in holes:
         window = _surround(box, clean, max(8, round(_SURROUND_MM * dpi / 25.4)))
         hole = np.zeros(clean[window].shape, bool)
@@ -70,13 +45,21 @@ def fill_holes(
         colours = np.atleast_3d(pixels[window]).astype(np.float32, order="C")
         grey = colours.mean(axis=2)
         sample = clean[window] & _ordinary(grey, clean[window])
-        origins = _synthesise(colours, hole, sample, np.flatnonzero(sample), rng.integers(2**32))
-        pixels[window][hole] = pixels[window][np.unravel_index(origins[hole], hole.shape)]
-
         deviations = grey - grey[sample].mean()
-        generated.append(deviations.ravel()[origins[lattice][hole[lattice]]])
-        original.append(deviations[lattice][sample[lattice]])
-    return FTest.of(np.concatenate(generated), np.concatenate(original))
+        wanted = np.count_nonzero(hole) * deviations[sample].var() + shortfall
+
+        # Step 2: fill again while the holes so far, taken together, vary too little or too much.
+        attempts = []
+        for seed in rng.integers(2**32, size=_ATTEMPTS):
+            sources = _synthesise(colours, hole, sample, np.flatnonzero(sample), seed)[hole]
+            attempts.append((wanted - np.square(deviations.flat[sources]).sum(), sources))
+            if abs(attempts[-1][0]) <= _CLOSE_ENOUGH * wanted:
+                break
+        shortfall, sources = min(attempts, key=lambda attempt: abs(attempt[0]))
+        pixels[window][hole] = pixels[window][np.unravel_index(sources, hole.shape)]
+        generated.append(deviations.flat[sources])
+        original.append(deviations[sample])
+    return FTest.of(generated, original)
 
 
 def _surround(box: Box, clean: NDArray[np.bool_], margin_px: int) -> Box:

@@ -27,6 +27,7 @@ class Sheet:
     """A scan that has been counted. Its pixels are not kept."""
 
     path: Path
+    settings: CountSettings
     count: SheetCount
     colour: bool
     fingerprint: bytes
@@ -40,7 +41,7 @@ class Sheet:
         count = count_sheet(image, settings)
         # A grey scan is often saved as RGB.
         colour = bool(np.ptp(np.atleast_3d(image.pixels)[::16, ::16], axis=2).any())
-        return cls(path, count, colour, hashlib.sha256(histogram.tobytes()).digest())
+        return cls(path, settings, count, colour, hashlib.sha256(histogram.tobytes()).digest())
 
     def __str__(self) -> str:
         return f"{self.path} is {'colour' if self.colour else 'grey'} at {self.count.dpi:.0f} dpi"

@@ -29,7 +29,7 @@ def add_sheet(
     turns = np.random.default_rng(seed).permutation(len(library.sheets))
     source = library.sheets[turns[number % len(turns)]]
     rng = np.random.default_rng([seed, number])
-    background = Background.of(read_image(source.path), source.count, rng)
+    background = Background.of(read_image(source.path), source.count, source.settings, rng)
     sheet_mm2, entries = background.area_mm2, library.accepted
     drawn = [
         entry

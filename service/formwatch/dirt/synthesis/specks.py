@@ -62,15 +62,15 @@ def _strip(rng: np.random.Generator, aspect: float, bend: float, fraying: float)
 def _bark(rng: np.random.Generator) -> Outline:
     if rng.random() < 0.12:
         return _strip(rng, rng.uniform(2.5, 5), bend=0.4, fraying=0.25)
-    return _lump(rng, rng.uniform(1, 2), roughness=0.26, decay=0.9)
+    return _lump(rng, rng.uniform(1, 2), roughness=0.26, decay=rng.uniform(0.9, 1.5))
 
 
 def _shive(rng: np.random.Generator) -> Outline:
-    return _strip(rng, rng.uniform(4, 18), bend=0.45, fraying=0.14)
+    return _strip(rng, rng.uniform(3, 16), bend=0.45, fraying=0.14)
 
 
 def _sand(rng: np.random.Generator) -> Outline:
-    return _lump(rng, rng.uniform(1, 1.5), roughness=0.3, decay=1.7)
+    return _lump(rng, rng.uniform(1, 1.5), roughness=0.3, decay=rng.uniform(1.25, 1.9))
 
 
 def _plastic(rng: np.random.Generator) -> Outline:
@@ -87,7 +87,7 @@ MATERIALS = {
     "plastic": _Material(
         _plastic,
         0.2,
-        (((30, 62, 135), (80, 120, 170)), ((40, 46, 60), (84, 96, 116))),
+        (((30, 62, 135), (80, 120, 170)), ((40, 43, 50), (96, 102, 114))),
         grain=0.04,
     ),
     "sand": _Material(
@@ -110,7 +110,7 @@ def draw_speck(dirt_type: str, px_per_mm: float, rng: np.random.Generator) -> Sp
     cover = _cover(outline, area_mm2 * px_per_mm**2, _MARGIN_MM * px_per_mm)
 
     dark, light = np.array(material.palettes[rng.integers(len(material.palettes))])
-    colour = (dark + rng.random() * (light - dark)) * rng.normal(1, 0.025, 3)
+    colour = (dark + rng.random() * (light - dark)) * rng.normal(1, 0.035, 3)
     grain = np.exp(material.grain * smooth_noise(cover.shape, 0.1 * px_per_mm, rng))
     veil = rng.uniform(0.02, 0.25) * np.exp(0.25 * smooth_noise(cover.shape, 0.2 * px_per_mm, rng))
     # Light scatters in the sheet, which softens every edge.

@@ -8,7 +8,6 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from formwatch.dirt.features import LUMA
 from formwatch.dirt.particle import MARGIN, Particle
 
 Plane = NDArray[np.float32]
@@ -24,7 +23,8 @@ class Stamp:
 
     @classmethod
     def of(cls, particle: Particle) -> Self:
-        distances = cv2.distanceTransform(np.uint8(~particle.mask), cv2.DIST_L2, cv2.DIST_MASK_5)
+        around = (~particle.mask).view(np.uint8)
+        distances = cv2.distanceTransform(around, cv2.DIST_L2, cv2.DIST_MASK_5)
         weight = np.clip((MARGIN - distances) / (MARGIN / 2), 0, 1, dtype=np.float32)
         paper = np.multiply(particle.paper, particle.full_scale).clip(1).astype(np.float32)
         light = np.atleast_3d(particle.pixels).astype(np.float32) / paper
@@ -35,7 +35,7 @@ class Stamp:
         """Turn it, keeping its area and its histogram.
 
         Interpolation alone blurs a particle, and a threshold then finds it smaller. So the turned
-        pixels get the old grey levels back, darkest to darkest.
+        pixels get the old levels back, in each channel, darkest to darkest.
         """
         side = math.ceil(math.hypot(*self.mask.shape)) + 2
         middle = (np.array(self.mask.shape[::-1]) - 1) / 2
@@ -49,29 +49,24 @@ class Stamp:
         weight = turn(self.weight)
         reach = weight > 0
         light = 1 - np.atleast_3d(turn(1 - self.light, cv2.INTER_CUBIC))
-        grey = _grey(light[reach])
-        old = _grey(self.light[self.weight > 0])
-        old = np.sort(np.pad(old, (0, max(len(grey) - len(old), 0)), constant_values=1))
-        light[reach] += (old[_ranks(grey)] - grey)[:, None]
+        new, old = light[reach], self.light[self.weight > 0]
+        old = np.pad(old, ((0, max(len(new) - len(old), 0)), (0, 0)), constant_values=1)
+        light[reach] = np.take_along_axis(np.sort(old, axis=0), _ranks(new), axis=0)
 
-        belonging = turn(self.mask.astype(np.float32))[reach] + 1 - grey
+        belonging = turn(self.mask.astype(np.float32))[reach] + 1 - new.min(axis=1)
         mask = np.zeros_like(reach)
         mask[reach] = _ranks(-belonging) < np.count_nonzero(self.mask)
         left, top, width, height = cv2.boundingRect(reach.view(np.uint8))
         box = slice(top, top + height), slice(left, left + width)
         return Stamp(mask[box], weight[box], light[box])
 
-    def press(self, sheet: NDArray[Any], full_scale: int) -> None:
-        """Draw it on a clean piece of sheet of its own size."""
+    def press(self, sheet: NDArray[Any], paper: Plane, full_scale: int) -> None:
+        """Draw it on a clean piece of sheet of its own size, whose level is `paper`."""
         under = np.atleast_3d(sheet)
-        light = self.light if under.shape[2] == 3 else _grey(self.light)[..., None]
-        dirt = light * under[self.weight > 0].mean(axis=0)
+        # Grey sheets may have been saved some as grey and some as RGB.
+        dirt = self.light[..., : len(paper)] * paper * full_scale
         under[:] = np.rint(under + self.weight[..., None] * (dirt - under)).clip(0, full_scale)
 
 
-def _grey(light: Plane) -> Plane:
-    return light @ np.array(LUMA, np.float32) if light.shape[-1] == 3 else light[..., 0]
-
-
 def _ranks(values: Plane) -> NDArray[np.intp]:
-    return values.argsort().argsort()
+    return values.argsort(axis=0).argsort(axis=0)

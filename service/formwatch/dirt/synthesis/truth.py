@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from pydantic import BaseModel, ValidationError
 
 from formwatch.dirt.synthesis.placing import Box
-from formwatch.errors import FormwatchError, UsageError
-from formwatch.files import write_atomically
+from formwatch.errors import FormwatchError
+from formwatch.files import make_folder, write_atomically
 from formwatch_drivers.frame import Pixels
 from formwatch_drivers.images import write_image
 
@@ -60,7 +60,7 @@ class SheetFolder:
             name: 255 * (index + 1) // len(masked_types) for index, name in enumerate(masked_types)
         }
         self._sheets: list[SheetTruth] = []
-        _make_folder(path)
+        make_folder(path)
 
     def add(self, file: str, pixels: Pixels, dpi: float, particles: Sequence[Placed]) -> Path:
         self._sheets.append(SheetTruth(file, tuple(particles)))
@@ -75,15 +75,9 @@ class SheetFolder:
 
     def _write(self, file: str, pixels: Pixels, dpi: float) -> Path:
         path = self.path / file
-        _make_folder(path.parent)
+        make_folder(path.parent)
         write_image(path, pixels, dpi)
         return path
-
-
-def require_unused(folder: Path) -> None:
-    """Keep made sheets from replacing scans, or from being taken for them."""
-    if folder.is_file() or any(folder.glob("*")):
-        raise UsageError(f"{folder} is not empty; name a new folder")
 
 
 def is_semisynthetic(folder: Path) -> bool:
@@ -96,10 +90,3 @@ def read_truth(folder: Path) -> list[SheetTruth]:
         return _TruthFile.model_validate_json(path.read_bytes()).sheets
     except (OSError, ValidationError) as error:
         raise FormwatchError(f"cannot read {path}; make the sheets again") from error
-
-
-def _make_folder(path: Path) -> None:
-    try:
-        path.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise FormwatchError(f"cannot make the folder {path}: {error.strerror}") from error
