@@ -22,17 +22,19 @@ from formwatch.dirt.count import count_sheet
 from formwatch.dirt.features import SHAPE_FEATURE_NAMES
 from formwatch.dirt.learning.classifiers import WITHOUT_SELECTION, MixtureClassifier, classifiers
 from formwatch.dirt.learning.descriptors import GREY_COLUMNS, describe
-from formwatch.dirt.learning.examples import Examples
+from formwatch.dirt.learning.examples import Examples, examples_of
 from formwatch.dirt.learning.training import select_features, train_model
 from formwatch.dirt.model import load_dirt_model
 from formwatch.dirt.particle import Particle
 from formwatch.dirt.settings import CountSettings
 from formwatch.dirt.synthesis.fidelity import recount, summarise
+from formwatch.dirt.synthesis.library import Sheet, read_library
 from formwatch_drivers.images import Image, list_classes, list_images, read_image
 
 # Scratches are left out: they are damage to the film, and two scans have none.
 OUTLINE_TYPES = ("Dirt", "Dust", "Long hair", "Short hair")
 OUTLINE_DPI = 300
+SIMULATED_DPI = 600
 
 
 def formwatch(*arguments):
@@ -147,6 +149,25 @@ def simulated_types(folder):
     report("features and types of 1,000 particles at 600 dpi", 1e6 * seconds / len(particles), "ms")
 
 
+def strangers(folder):
+    """Leave each type out of the training in turn."""
+    train, test = (
+        examples_of(read_library(folder / name, lambda paths: list(map(read_sheet, paths))))
+        for name in ("train", "test")
+    )
+    for left_out, name in enumerate(train.types):
+        others = [k for k in range(len(train.types)) if k != left_out]
+        model, _ = train_model(train.of_types(others), SIMULATED_DPI, colour=True)
+        answers = model.predict(test.rows[test.labels == left_out])
+        report(
+            f"{name}, never trained on: called unknown", 100 * np.mean(answers == len(others)), "%"
+        )
+
+
+def read_sheet(path):
+    return Sheet.read(path, CountSettings())
+
+
 def report_kept(name, images, settings):
     rng = np.random.default_rng(0)
     recounts = [recount(image, count_sheet(image, settings), settings, rng) for image in images]
@@ -176,6 +197,7 @@ def specks_on_real_paper():
 def main():
     with tempfile.TemporaryDirectory() as folder, threadpool_limits(1):
         simulated_types(Path(folder))
+        strangers(Path(folder))
         synthesis(Path(folder))
         real_outlines()
     finish()

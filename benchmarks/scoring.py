@@ -15,7 +15,7 @@ from formwatch.texture.signature import measure
 from formwatch_drivers.images import write_frame
 from formwatch_drivers.simulated import SimulatedCamera
 
-FILES = 4000
+FILES = 10_000
 DECODE = """
 import os, sys, cv2, numpy as np
 from concurrent.futures import ThreadPoolExecutor

@@ -6,16 +6,17 @@ from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 from benchmarks.harness import SIMULATED, Service, replay_config, wait_for
-from benchmarks.signature import with_pywavelets
+from benchmarks.signature import favour_the_peers, with_pywavelets
 from benchmarks.targets import finish, report
 from formwatch_drivers.images import list_images, read_frame
 
 
 def pywavelets_rate(folder, seconds=10):
     frames = [read_frame(path).pixels for path in list_images(folder)]
+    favour_the_peers()
     done, start = 0, time.perf_counter()
     while (taken := time.perf_counter() - start) < seconds:
-        with_pywavelets(frames[done % len(frames)])
+        with_pywavelets(frames[done % len(frames)], "db4")
         done += 1
     return done / taken
 

@@ -96,11 +96,18 @@ def start_up(name, statement):
             report(f"{name}: {which}", float(seconds), "s")
 
 
+def favour_the_peers():
+    """Free a large block, after which glibc keeps memory for reuse.
+
+    Otherwise the peers, with their many temporary arrays, would spend up to two thirds of their
+    time on page faults.
+    """
+    np.empty(30 * 2**20, np.uint8)
+
+
 def main():
     cv2.setNumThreads(1)
-    # Once it has freed a large block, glibc keeps memory for reuse. Otherwise the peers, with their
-    # many temporary arrays, would spend up to two thirds of their time on page faults.
-    np.empty(30 * 2**20, np.uint8)
+    favour_the_peers()
     both = with_opencv, corrected
     compare(768, 576, 64, also=both, at_least={with_pywavelets: 30, with_opencv: 10})
     compare(2448, 2048, 8, also=both, at_least={with_pywavelets: 45})

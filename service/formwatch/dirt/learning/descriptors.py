@@ -21,11 +21,12 @@ _COLOUR = ("hue_cos", "hue_sin", "hue_std_deg", "red_tint", "blue_tint", "red_lo
 GREY_COLUMNS = (*SHAPE_FEATURE_NAMES, *_OWN_SHAPE, *_TONE)
 COLUMNS = (*GREY_COLUMNS, *_COLOUR)
 
-# The columns by which a stranger is told, in two groups, so that an ordinary shape cannot hide an
-# odd colour. The others have long tails, or repeat these.
+# The groups of columns by which a stranger is told. Shape and colour stand apart, so that one
+# cannot hide the other; all together show a mix of ordinary values that no known type has.
 TRAITS = (
     ("area_mm2", "aspect_ratio", "solidity", "taper", "slenderness", "roughness"),
     ("core_brightness", "core_grain", "red_tint", "blue_tint"),
+    COLUMNS,
 )
 
 # Of full scale. Keeps the ratios of a nearly black particle from being mere noise.

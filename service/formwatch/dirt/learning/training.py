@@ -23,7 +23,7 @@ CANDIDATES = tuple(classifiers(2))
 _SMALLEST_SCALE = 0.01
 # An envelope reaches this many times the squared distance that holds most of the type. The
 # farthest particles do not set it, since some of them are strays of another type.
-_ENVELOPE_SHARE, _ENVELOPE_REACH = 0.95, 2.5
+_ENVELOPE_SHARE, _ENVELOPE_REACH = 0.8, 4.0
 
 
 @dataclass(frozen=True)
