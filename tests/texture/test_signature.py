@@ -1,3 +1,4 @@
+import os
 import subprocess
 import sys
 import threading
@@ -250,3 +251,17 @@ print(len(compiles.buffer))
 """
     second = subprocess.run([sys.executable, "-c", watched], capture_output=True, text=True)
     assert second.stdout == "0\n", second.stderr
+
+
+def test_a_processor_with_no_wide_vectors_gets_the_same_signature(tmp_path):
+    picture = np.random.default_rng(0).integers(0, 256, (75, 131), np.uint8)
+    np.save(tmp_path / "picture.npy", picture)
+    program = (
+        "import numpy, formwatch.texture.signature as texture\n"
+        "print(texture.LANES, *texture.signature(numpy.load('picture.npy')))"
+    )
+    plain = os.environ | {"NUMBA_CPU_NAME": "generic", "NUMBA_CACHE_DIR": str(tmp_path)}
+    printed = subprocess.check_output([sys.executable, "-c", program], cwd=tmp_path, env=plain)
+    lanes, *deviations = map(float, printed.split())
+    assert lanes == 8
+    np.testing.assert_allclose(deviations, signature(picture), rtol=1e-5)

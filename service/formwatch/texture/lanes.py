@@ -1,8 +1,9 @@
-"""Eight numbers side by side, as one value inside a Numba kernel.
+"""Several numbers side by side, as one value inside a Numba kernel.
 
 LLVM vectorises a loop down columns by itself, but not a transposition, which the transform needs
-to lift along rows at the same speed. These are LLVM's portable vectors: one AVX register, or two of
-SSE or NEON. They do arithmetic with each other and with scalars. Nothing here checks bounds.
+to lift along rows at the same speed. These are LLVM's portable vectors: one register of AVX-512 or
+AVX, or two of SSE or NEON. They do arithmetic with each other and with scalars. Nothing here checks
+bounds.
 
 Numba's cache does not see a change in this file: edit `transform.py` too, or delete the cache.
 """
@@ -13,12 +14,17 @@ from typing import Any
 
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils
+from numba.core import cgutils, config
+from numba.core.codegen import get_host_cpu_features
 from numba.cpython.unsafe.tuple import tuple_setitem
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
-LANES = 8
+# Numba files its cache under these same features, so each kind of processor gets its own kernels.
+_CHOSEN_FEATURES = config.CPU_FEATURES  # type: ignore[attr-defined]
+_FEATURES = get_host_cpu_features() if _CHOSEN_FEATURES is None else _CHOSEN_FEATURES
+LANES = 16 if "+avx512f" in _FEATURES.split(",") else 8
 
+_GROUPS = range(0, LANES, 4)
 _CACHE_LINE_BYTES = 64
 _INT = ir.IntType(32)
 _intrinsic: Callable[[Callable[..., Any]], Callable[..., Any]] = intrinsic
@@ -45,7 +51,7 @@ class _LanesModel(models.PrimitiveModel):
 
 @_intrinsic
 def load(_: Any, array: Any, row: Any, column: Any) -> Any:
-    """Read `array[row, column : column + 8]`. Unsigned integers become float32."""
+    """Read `array[row, column : column + LANES]`. Unsigned integers become float32."""
     is_float = isinstance(array.dtype, types.Float)
     lanes = Lanes(array.dtype if is_float else types.float32)
 
@@ -58,7 +64,7 @@ def load(_: Any, array: Any, row: Any, column: Any) -> Any:
 
 @_intrinsic
 def store(_: Any, array: Any, row: Any, column: Any, lanes: Any) -> Any:
-    """Write `array[row, column : column + 8]`."""
+    """Write `array[row, column : column + LANES]`."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         builder.store(arguments[3], _address(context, builder, array, *arguments[:3]), align=1)
@@ -68,7 +74,7 @@ def store(_: Any, array: Any, row: Any, column: Any, lanes: Any) -> Any:
 
 @_intrinsic
 def get(_: Any, buffer: Any, index: Any) -> Any:
-    """Read a row of a buffer that is eight wide."""
+    """Read a row of a buffer that is `LANES` wide."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return builder.load(_rows(context, builder, buffer, arguments, 1)[0], align=1)
@@ -78,7 +84,7 @@ def get(_: Any, buffer: Any, index: Any) -> Any:
 
 @_intrinsic
 def get_tile(_: Any, buffer: Any, index: Any) -> Any:
-    """Read eight rows of such a buffer, as a tuple."""
+    """Read a square of such a buffer, as a tuple."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         rows = _rows(context, builder, buffer, arguments, LANES)
@@ -127,21 +133,28 @@ def convert(_: Any, lanes: Any, like: Any) -> Any:
 
 @_intrinsic
 def transpose(_: Any, tile: Any) -> Any:
-    """Turn a tuple of eight rows into a tuple of eight columns."""
+    """Turn a square, as a tuple of rows, into a tuple of columns."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        def mix(vectors: list[Any], first: int, second: int, picks: list[int]) -> Any:
+        def mix(first: Any, second: Any, picks: list[int]) -> Any:
             mask = ir.Constant(ir.VectorType(_INT, LANES), picks)
-            return builder.shuffle_vector(vectors[first], vectors[second], mask)
+            return builder.shuffle_vector(first, second, mask)
 
-        # Interleave single numbers, then pairs, then halves: each is one instruction on AVX.
+        # Interleave single numbers, then pairs, within each group of four; then swap whole groups.
         rows = cgutils.unpack_tuple(builder, arguments[0])
-        singles = [0, 8, 1, 9, 4, 12, 5, 13], [2, 10, 3, 11, 6, 14, 7, 15]
-        pairs = [0, 1, 8, 9, 4, 5, 12, 13], [2, 3, 10, 11, 6, 7, 14, 15]
-        halves = [0, 1, 2, 3, 8, 9, 10, 11], [4, 5, 6, 7, 12, 13, 14, 15]
-        rows = [mix(rows, i, i + 1, picks) for i in (0, 2, 4, 6) for picks in singles]
-        rows = [mix(rows, i, i + 2, picks) for i in (0, 1, 4, 5) for picks in pairs]
-        rows = [mix(rows, i, i + 4, picks) for picks in halves for i in (0, 1, 2, 3)]
+        for apart, picks in (1, (0, LANES, 1, LANES + 1)), (2, (0, 1, LANES, LANES + 1)):
+            rows = [
+                mix(rows[i], rows[i + apart], [g + half + p for g in _GROUPS for p in picks])
+                for i in range(LANES)
+                if not i & apart
+                for half in (0, 2)
+            ]
+        for apart in range(4, LANES // 2 + 1, 4):
+            swaps = [LANES + j - apart if j & apart else j for j in range(LANES)]
+            rows = [
+                mix(rows[i & ~apart], rows[i | apart], [j + (i & apart) for j in swaps])
+                for i in range(LANES)
+            ]
         return cgutils.pack_array(builder, rows)
 
     return tile(tile), generate

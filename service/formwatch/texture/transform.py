@@ -1,8 +1,9 @@
 """The periodic 2-D lifting transform, keeping only the spread of its detail bands.
 
-A level is worked through in strips of eight rows. The strip is lifted down its columns, eight at a
-time, and transposed, so that each column becomes one vector: four low-pass rows, then four
-high-pass rows. The same steps along those vectors then give all four bands at once:
+A level is worked through in strips as high as a vector is long. The strip is lifted down its
+columns, a square tile at a time, and transposed, so that each column becomes one vector: the
+low-pass rows, then the high-pass rows. The same steps along those vectors then give all four bands
+at once. With eight lanes:
 
     low  = cA cA cA cA cH cH cH cH
     high = cV cV cV cV cD cD cD cD
@@ -25,6 +26,8 @@ Steps = tuple[Any, ...]
 Shape = tuple[int, int]
 FlatField = tuple[Array, Array, Any]
 """The light by row and by column, as `illumination.survey` gives it, and the least divisor."""
+Place = tuple[Array, Array, int, Any]
+"""Where a tile is read: the picture, its rows, its first column, and what comes off each pixel."""
 
 THUMBNAIL_LEVEL = 2
 
@@ -47,7 +50,7 @@ def decompose(
 ) -> tuple[Array, Array, bool]:
     """Give the signature, the approximation at `THUMBNAIL_LEVEL`, and whether float32 is enough.
 
-    `picture` has at least eight columns, of which `width` count. `offset` comes off each pixel.
+    `picture` has at least `LANES` columns, of which `width` count. `offset` comes off each pixel.
     """
     low, high = scales
     # Approximations are stored in the picture's own units; PyWavelets' double at each level.
@@ -121,31 +124,27 @@ def _analyse(
     """Do one level: add to the sums of cH, cV and cD, and return cA padded to whole tiles."""
     height, width = shape
     half_height, half_width = (height + 1) // 2, (width + 1) // 2
-    delays, real = len(steps) // 2 - 1, type(steps[0])
-    coarse = np.empty((_round_up(half_height, _PAIRS), _round_up(half_width, LANES)), real)
-    columns = np.zeros((width + 2 * delays + LANES, LANES), real)
-    carried = np.zeros((_round_up(width, LANES) // LANES * delays, LANES), real)
-    totals = np.zeros((4, LANES), real)
+    delays = len(steps) // 2 - 1
+    coarse = _aligned(_round_up(half_height, _PAIRS), _round_up(half_width, LANES), steps)
+    columns = _aligned(width + 2 * delays + LANES, LANES, steps)
+    carried = _aligned(_round_up(width, LANES) // LANES * delays, LANES, steps)
+    totals = _aligned(4, LANES, steps)
+    for buffer in columns, carried:
+        for row in range(len(buffer)):
+            put(buffer, row, lanes.spread(steps)[0] * 0)
+    rows = np.empty(LANES, np.intp)
 
     # The strips above the first only fill the delays, with rows from the bottom of the picture.
     for top in range(-_round_up(delays, _PAIRS), half_height, _PAIRS):
-        rows = _eight_rows(2 * top + delays, height)
+        for i in range(LANES):
+            rows[i] = _wrap(2 * top + delays + i, height)
         for block in range(_round_up(width, LANES) // LANES):
             # Ask memory early for this block's share of the next strip, and of the output.
             lanes.prefetch(picture, rows[-1] + 1, _TILE * block, _TILE)
             lanes.prefetch(coarse, top, _HALVED_TILE * block, _HALVED_TILE)
             x = min(LANES * block, picture.shape[1] - LANES)  # The last may overlap its neighbour.
-            tile = (  # LLVM would not unroll a loop here.
-                _read(picture, rows[0], x, offset, flat_field),
-                _read(picture, rows[1], x, offset, flat_field),
-                _read(picture, rows[2], x, offset, flat_field),
-                _read(picture, rows[3], x, offset, flat_field),
-                _read(picture, rows[4], x, offset, flat_field),
-                _read(picture, rows[5], x, offset, flat_field),
-                _read(picture, rows[6], x, offset, flat_field),
-                _read(picture, rows[7], x, offset, flat_field),
-            )
-            put(columns, delays + x, lanes.transpose(_lift_down(steps, tile, carried, block)))
+            tile = _lift_down(steps, (picture, rows, x, offset), flat_field, carried, block)
+            put(columns, delays + x, lanes.transpose(tile))
         if top >= 0:
             _lift_along(steps, columns, width, min(_PAIRS, half_height - top), totals, sums)
             for x in range(0, half_width, LANES):
@@ -168,18 +167,32 @@ def _lift(steps: Steps, older: Any, newer: Any, held: Any) -> tuple[Any, Any, An
 
 
 @inlined
-def _lift_down(steps: Steps, tile: Any, carried: Array, block: int) -> Any:
+def _lift_down(
+    steps: Steps, place: Place, flat_field: FlatField | None, carried: Array, block: int
+) -> Any:
     """Lift a tile down its columns. `carried` keeps each block's delays for the next strip."""
     delays, held = len(steps) // 2 - 1, lanes.spread(steps)
     for k in range(delays):
         held = with_item(held, k, get(carried, block * delays + k))
-    low0, high0, held = _lift(steps, tile[0], tile[1], held)
-    low1, high1, held = _lift(steps, tile[2], tile[3], held)
-    low2, high2, held = _lift(steps, tile[4], tile[5], held)
-    low3, high3, held = _lift(steps, tile[6], tile[7], held)
+    lows, highs, held = _lift_eight(steps, place, flat_field, 0, held)
+    if LANES == 16:
+        more_lows, more_highs, held = _lift_eight(steps, place, flat_field, 8, held)
+        tile = lows + more_lows + highs + more_highs
+    else:
+        tile = lows + highs
     for k in range(delays):
         put(carried, block * delays + k, held[k])
-    return low0, low1, low2, low3, high0, high1, high2, high3
+    return tile
+
+
+@inlined
+def _lift_eight(steps: Steps, at: Place, flat: FlatField | None, row: int, held: Any) -> Any:
+    """Lift eight rows of a tile. LLVM would not unroll a loop here."""
+    low0, high0, held = _lift(steps, _read(at, row, flat), _read(at, row + 1, flat), held)
+    low1, high1, held = _lift(steps, _read(at, row + 2, flat), _read(at, row + 3, flat), held)
+    low2, high2, held = _lift(steps, _read(at, row + 4, flat), _read(at, row + 5, flat), held)
+    low3, high3, held = _lift(steps, _read(at, row + 6, flat), _read(at, row + 7, flat), held)
+    return (low0, low1, low2, low3), (high0, high1, high2, high3), held
 
 
 @subroutine
@@ -214,7 +227,9 @@ def _lift_along(
 
 
 @inlined
-def _read(picture: Array, y: int, x: int, offset: Any, flat_field: FlatField | None) -> Any:
+def _read(place: Place, row: int, flat_field: FlatField | None) -> Any:
+    picture, rows, x, offset = place
+    y = rows[row]
     pixels = lanes.load(picture, y, x) - offset
     if flat_field is None:
         return pixels
@@ -224,11 +239,11 @@ def _read(picture: Array, y: int, x: int, offset: Any, flat_field: FlatField | N
 
 
 @subroutine
-def _eight_rows(first: int, height: int) -> tuple[int, ...]:
-    rows = first, first, first, first, first, first, first, first
-    for i in range(LANES):
-        rows = with_item(rows, i, _wrap(first + i, height))
-    return rows
+def _aligned(height: int, width: int, steps: Steps) -> Array:
+    """Make an empty array in which no vector straddles two cache lines."""
+    spare = np.empty(height * width + LANES, type(steps[0]))
+    start = -(np.intp(spare.ctypes.data) // spare.itemsize) % LANES
+    return spare[start : start + height * width].reshape(height, width)
 
 
 @inlined
