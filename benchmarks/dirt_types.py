@@ -158,10 +158,8 @@ def strangers(folder):
     for left_out, name in enumerate(train.types):
         others = [k for k in range(len(train.types)) if k != left_out]
         model, _ = train_model(train.of_types(others), SIMULATED_DPI, colour=True)
-        answers = model.predict(test.rows[test.labels == left_out])
-        report(
-            f"{name}, never trained on: called unknown", 100 * np.mean(answers == len(others)), "%"
-        )
+        unknown = model.predict(test.rows[test.labels == left_out]) == len(others)
+        report(f"{name}, never trained on: called unknown", 100 * unknown.mean(), "%")
 
 
 def read_sheet(path):
@@ -175,7 +173,8 @@ def report_kept(name, images, settings):
     name = f"synthesis, {name}, {kept['count']} particles"
     report(f"{name}: change in count", abs(100 * kept["count_change"]), "%", at_most=1)
     report(f"{name}: change in area", abs(100 * kept["area_change"]), "%", at_most=2)
-    report(f"  F tests passed, of {len(recounts)}", kept["f_tests_passed"])
+    tested = sum(each.f_test is not None for each in recounts)
+    report(f"  F tests passed, of {tested} sheets with two holes or more", kept["f_tests_passed"])
 
 
 def synthesis(folder):

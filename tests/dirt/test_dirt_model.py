@@ -20,7 +20,7 @@ from formwatch_drivers.images import Image
 
 # One file for each kind of rule, as format 1 first wrote them, trained on `drawn` discs and bars.
 # They stand for the models that mills have, and must never be made again.
-FORMAT_1 = sorted((Path(__file__).parent / "models").glob("1-*.json"))
+FORMAT_1 = sorted(Path(__file__).parents[1].glob("formats/1/dirt-*.json"))
 BROWN, BLUE, GREEN = (110, 70, 40), (50, 80, 150), (20, 160, 30)
 
 

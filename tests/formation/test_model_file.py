@@ -33,7 +33,7 @@ def test_a_model_comes_back_exactly(model):
 
 
 def test_a_file_of_version_1_still_opens():
-    model = load_model(Path(__file__).with_name("model_v1.json"))
+    model = load_model(Path(__file__).parents[1] / "formats" / "1" / "formation.json")
     assert model.recipe == Recipe(192, 160, optics=Optics(0.2), levels=4)
     assert list(model.examples) == ["good", "poor"]
     assert not model.pca.abnormal(model.samples[:, :13]).any()

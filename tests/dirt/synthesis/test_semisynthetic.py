@@ -1,8 +1,6 @@
 import cv2
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 from scipy import ndimage, stats
 
 from formwatch.dirt.count import count_sheet
@@ -66,14 +64,11 @@ def test_the_f_test_passes_correlated_texture_against_itself_but_not_a_bland_cop
     assert np.mean([FTest.of(0.7 * one, other).passed for one, other in pairs]) < 0.02
 
 
-@given(st.integers(0, 100), st.floats(0, 360))
-def test_turning_keeps_area_and_darkness(mixed, index, degrees):
-    stamp = Stamp.of(mixed[1].particles[index])
-    turned = stamp.turned(degrees)
-    assert turned.mask.sum() == stamp.mask.sum()
-    assert turned.light[turned.mask].mean() == pytest.approx(
-        stamp.light[stamp.mask].mean(), abs=0.01
-    )
+def test_turning_keeps_area_and_darkness(mixed, rng):
+    for stamp in map(Stamp.of, mixed[1].particles):
+        turned = stamp.turned(rng.uniform(0, 360))
+        assert turned.mask.sum() == stamp.mask.sum()
+        assert (1 - turned.light).sum() == pytest.approx((1 - stamp.light).sum(), rel=0.01)
 
 
 def test_a_quarter_turn_is_a_quarter_turn(mixed):
