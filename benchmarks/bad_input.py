@@ -40,10 +40,11 @@ def formwatch(*arguments):
         except subprocess.TimeoutExpired:
             process.kill()
             return f"{arguments}: too slow"
-    is_clear = all(line.startswith(b"formwatch: ") for line in errors.splitlines())
-    if process.returncode in (0, 1, 2) and is_clear and not re.search(rb"\b(nan|inf)\b", printed):
-        return None
-    return f"{arguments}: status {process.returncode}, {errors[-400:] or printed[-400:]}"
+    unclear = [line for line in errors.splitlines() if not line.startswith(b"formwatch: ")]
+    unclear += re.findall(rb".*\b(?:nan|inf)\b.*", printed)
+    if unclear or process.returncode not in (0, 1, 2):
+        return f"{arguments}: status {process.returncode}, {unclear[-3:]}"
+    return None
 
 
 def damaged(content, count):

@@ -8,6 +8,8 @@ import re
 import struct
 import zlib
 
+import simplejpeg
+
 from formwatch_drivers.errors import ImageError
 from formwatch_drivers.images.header import CM_PER_INCH, Content, Header
 from formwatch_drivers.images.tiff import exif_dpi, tiff_header
@@ -15,6 +17,7 @@ from formwatch_drivers.images.tiff import exif_dpi, tiff_header
 _INCHES_PER_M = 100 / CM_PER_INCH
 _PNM_GAP = rb"(?:\s|#[^\r\n]*+)++"
 _PNM = re.compile(rb"P(?:[14]%b(\d+)%b(\d+)|[2356]%b(\d+)%b(\d+)%b(\d+))\s" % ((_PNM_GAP,) * 5))
+_JPEG_START = b"\xff\xd8"
 _JPEG_FRAME_MARKERS = frozenset(range(0xC0, 0xD0)) - {0xC4, 0xC8, 0xCC}
 
 
@@ -26,7 +29,7 @@ def read_header(content: Content) -> Header:
             return _png(content)
         if start in (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+"):
             return tiff_header(content)
-        if start[:2] == b"\xff\xd8":
+        if start[:2] == _JPEG_START:
             return _jpeg(content)
         if start[:2] == b"BM":
             return _bmp(content)
@@ -35,6 +38,15 @@ def read_header(content: Content) -> Header:
     except (struct.error, LookupError, ValueError, OverflowError) as error:
         raise ImageError("is truncated or damaged") from error
     raise ImageError("is not a PNG, TIFF, BMP, JPEG or PGM image" if start else "is empty")
+
+
+def check_jpeg_data(content: Content) -> None:
+    """Refuse a JPEG whose data breaks off in the middle, where OpenCV would make up the rest."""
+    if content[:2] == _JPEG_START:
+        try:  # At an eighth of the size, which still reads every byte.
+            simplejpeg.decode_jpeg(content, "GRAY", min_height=1, min_factor=8, strict=True)
+        except ValueError as error:
+            raise ImageError(f"is damaged, or an unusual JPEG ({error})") from error
 
 
 def _png(content: Content) -> Header:

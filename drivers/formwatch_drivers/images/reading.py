@@ -15,7 +15,7 @@ import numpy as np
 from formwatch_drivers.errors import ImageError
 from formwatch_drivers.frame import Frame, Pixels
 from formwatch_drivers.images.depth import Depth, find_depth, strips
-from formwatch_drivers.images.formats import read_header
+from formwatch_drivers.images.formats import check_jpeg_data, read_header
 from formwatch_drivers.images.header import Content, Header, PlainPixels
 
 MAX_PIXELS = 320_000_000
@@ -137,13 +137,14 @@ def _from_opencv(decode: Callable[[], object], header: Header, name: str) -> Pix
 def _checked_header(content: Content, name: str) -> Header:
     try:
         header = read_header(content)
+        if header.width * header.height > MAX_PIXELS:
+            raise ImageError(
+                f"has {header.width}×{header.height} pixels; "
+                f"the limit is {MAX_PIXELS // 10**6} megapixels"
+            )
+        check_jpeg_data(content)
     except ImageError as error:
         raise ImageError(f"{name} {error}") from error
-    if header.width * header.height > MAX_PIXELS:
-        raise ImageError(
-            f"{name} has {header.width}×{header.height} pixels; "
-            f"the limit is {MAX_PIXELS // 10**6} megapixels"
-        )
     return header
 
 

@@ -265,3 +265,16 @@ def test_a_saturated_frame_stays_saturated(tmp_path, level):
     write_image(tmp_path / "white.png", np.full((60, 80), level, np.uint16))
     frame = read_frame(tmp_path / "white.png")
     assert (frame.pixels == frame.full_scale).all()
+
+
+@pytest.mark.parametrize("large", [False, True])
+def test_a_jpeg_with_a_piece_missing_from_its_middle_is_refused(
+    tmp_path, monkeypatch, capfd, large
+):
+    if large:
+        monkeypatch.setattr("formwatch_drivers.images.reading._LARGE_FILE_BYTES", 0)
+    whole = by_pillow(GREY, "jpeg", quality=100)
+    (tmp_path / "a.jpg").write_bytes(whole[:-400] + whole[-100:])
+    with pytest.raises(ImageError, match=r"a\.jpg is damaged"):
+        read_image(tmp_path / "a.jpg")
+    assert capfd.readouterr().err == ""
