@@ -162,6 +162,15 @@ def test_history_by_reel_keeps_text_as_text(service):
     assert {(row["grade"], row["simulated"]) for row in rows} == {("'=1+1", "true")}
 
 
+def test_a_long_trend_is_made_in_another_process_and_reads_the_same(service):
+    wait_for(lambda: len(service.get("cameras/wire/history", last_s=60)) >= 3)
+    end_s = time.time() - 1
+    short = service.get("cameras/wire/history", start=end_s - 900, end=end_s)
+    children = set(psutil.Process(service.process.pid).children())
+    assert service.get("cameras/wire/history", start=end_s - 9000, end=end_s, points=9001) == short
+    assert set(psutil.Process(service.process.pid).children()) - children
+
+
 def test_a_full_disk_raises_an_alarm_while_scoring_goes_on(service):
     process = psutil.Process(service.process.pid)
     limits = process.rlimit(psutil.RLIMIT_FSIZE)

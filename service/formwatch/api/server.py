@@ -73,7 +73,7 @@ def _opcua(
     if config.opcua is None:
         return lambda _: nullcontext()
     if find_spec("asyncua") is None:
-        raise UsageError("[opcua] needs the extra: pip install 'formwatch[opcua]'")
+        raise UsageError("[opcua] needs formwatch's opcua extra: install it with --extra opcua")
     from formwatch.api.opcua import load_identity, serving
 
     return partial(

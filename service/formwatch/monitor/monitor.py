@@ -40,6 +40,7 @@ class Monitor:
         self.stations: dict[str, Station] = {}
         self.learner = Apart()
         self.scanner = Apart()
+        self.exporter = Apart()
         self._disk_well = Lasting()
         self._lock = threading.RLock()
         self._stop = threading.Event()
@@ -74,8 +75,8 @@ class Monitor:
         self._thread.join(_STOP_S)
         for station in self.stations.values():
             station.pipeline.ask_to_stop()
-        self.learner.close()
-        self.scanner.close()
+        for apart in self.learner, self.scanner, self.exporter:
+            apart.close()
         self.records.note(SERVICE, "service", "stopped")
         self.commit()
         for station in self.stations.values():

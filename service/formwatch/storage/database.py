@@ -1,4 +1,8 @@
-"""Opening our SQLite files."""
+"""Opening our SQLite files.
+
+Fetch all of a long result before working on it. SQLite lets go of the GIL for an instant at each
+row, and a thread that does so is never made to hand it over, which starves the cameras.
+"""
 
 import sqlite3
 from collections.abc import Iterator

@@ -20,14 +20,14 @@ T = TypeVar("T")
 class History:
     def __init__(self, path: Path, most_bytes: float) -> None:
         prepare(path, SCHEMA)
-        self._path = path
+        self.path = path
         self.writer = Writer(path, partial(trim, most_bytes=most_bytes))
 
     def run(
         self, query: Callable[Concatenate[Connection, P], T], *args: P.args, **kwargs: P.kwargs
     ) -> T:
         """Run a query in the caller's thread, which waits for the disk."""
-        with transaction(self._path) as db:
+        with transaction(self.path) as db:
             return query(db, *args, **kwargs)
 
     def remember(self, name: str, adapter: TypeAdapter[T], value: T) -> None:
@@ -38,9 +38,9 @@ class History:
         )
 
     def recall(self, name: str, adapter: TypeAdapter[T]) -> T | None:
-        with transaction(self._path) as db:
+        with transaction(self.path) as db:
             row = db.execute("SELECT json FROM state WHERE name = ?", [name]).fetchone()
         try:
             return adapter.validate_json(row[0]) if row else None
         except ValidationError as error:
-            raise StorageError(f"{self._path} is damaged: cannot read its {name}") from error
+            raise StorageError(f"{self.path} is damaged: cannot read its {name}") from error

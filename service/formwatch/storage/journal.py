@@ -49,7 +49,7 @@ def entries(
         AND (:subject IS NULL OR subject = :subject) ORDER BY time DESC, id DESC LIMIT :limit""",
         {"start": start_s, "end": end_s, "camera": camera, "subject": subject, "limit": limit},
     )
-    return [_ENTRY.validate_python(dict(row)) for row in rows]
+    return [_ENTRY.validate_python(dict(row)) for row in rows.fetchall()]
 
 
 def add_picture(db: Connection, alarm_id: int, jpeg: bytes) -> None:

@@ -73,7 +73,7 @@ def report_reel(db: Connection, run: ReelRun, serial: int, camera_key: str) -> R
         two_sigma = 2 * math.sqrt(max(variance, 0))
     grades = db.execute(f"SELECT grade {_ROWS} GROUP BY grade ORDER BY min(id)", keys)
     dirt = db.execute(f"SELECT dirt {_ROWS} AND dirt IS NOT NULL", keys)
-    tallies = (TALLY.validate_json(text) for (text,) in dirt)
+    tallies = (TALLY.validate_json(text) for (text,) in dirt.fetchall())
     first = next(tallies, None)
     return _REPORT.validate_python(
         {name: getattr(run, name) for name in ReelRun.__slots__}
@@ -111,4 +111,4 @@ def closed_reels(
         ORDER BY id DESC LIMIT :limit""",
         {"start": start_s, "end": end_s, "camera": camera, "reel": reel, "limit": limit},
     )
-    return [_REPORT.validate_json(report) for (report,) in rows]
+    return [_REPORT.validate_json(report) for (report,) in rows.fetchall()]

@@ -43,7 +43,7 @@ def trend(
         WHERE camera = :camera AND time >= :start AND time < :end GROUP BY 1 ORDER BY 1""",
         {"step": step_s, "camera": camera, "start": start_s // unit_s * unit_s, "end": end_s},
     )
-    for row in rows:
+    for row in rows.fetchall():
         point = dict(zip(POINT_COLUMNS, row, strict=True))
         point["time"] = datetime.fromtimestamp(point["time"], UTC)
         point["alarm"] = None if point["alarm"] is None else bool(point["alarm"])

@@ -4,25 +4,27 @@ import asyncio
 from collections.abc import Iterable, Sequence
 from dataclasses import fields
 from datetime import datetime
+from functools import partial
 from sqlite3 import Connection
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
-from fastapi import APIRouter, Query, Response
+from fastapi import APIRouter, Query, Request, Response
 from pydantic import Field, create_model
-from pydantic_core import to_json, to_jsonable_python
 
 from formwatch.api.context import DAY_S, Camera, Period, Service
+from formwatch.api.listings import MEDIA_TYPES, Format, encode, encoded_trend
 from formwatch.errors import UsageError
 from formwatch.monitor.monitor import Monitor
 from formwatch.monitor.refusals import NotFoundError
-from formwatch.spreadsheet import to_csv
 from formwatch.storage import journal, reels
-from formwatch.storage.trends import POINT_COLUMNS, trend
+from formwatch.storage.trends import POINT_COLUMNS
 from formwatch.words import Name
 
 router = APIRouter(tags=["history"])
 
 _HOUR_S = 3600
+# More would compete with the cameras for the GIL, and swell the service's memory.
+_MOST_POINTS_IN_PROCESS = 4000
 _POINT_TYPES: dict[str, Any] = dict.fromkeys(POINT_COLUMNS, float | None) | {
     "time": datetime,
     "step_s": int,
@@ -36,7 +38,7 @@ _POINT: Any = create_model("Point", **_POINT_TYPES)
 
 
 class Listing(Period):
-    format: Literal["json", "csv"] = "json"
+    format: Format = "json"
 
 
 class TrendQuery(Listing):
@@ -64,12 +66,7 @@ def _described(item: Any) -> dict[int | str, dict[str, Any]]:
 
 
 def _respond(listing: Listing, columns: Sequence[str], rows: Iterable[Any]) -> Response:
-    """Encode a row at a time: one long call into pydantic would keep the GIL from the cameras."""
-    if listing.format == "csv":
-        return Response(to_csv(columns, map(to_jsonable_python, rows)), media_type="text/csv")
-    return Response(
-        b"[" + b",".join([to_json(row) for row in rows]) + b"]", media_type="application/json"
-    )
+    return Response(encode(listing.format, columns, rows), media_type=MEDIA_TYPES[listing.format])
 
 
 def _reports(db: Connection, monitor: Monitor, query: ReelQuery) -> list[reels.ReelReport]:
@@ -87,24 +84,28 @@ def _reports(db: Connection, monitor: Monitor, query: ReelQuery) -> list[reels.R
 
 @router.get("/cameras/{camera}/history", responses=_described(_POINT))
 async def get_trend(
-    monitor: Service, station: Camera, query: Annotated[TrendQuery, Query()]
+    monitor: Service, station: Camera, request: Request, query: Annotated[TrendQuery, Query()]
 ) -> Response:
     """Readings over a period, by default the last hour, or a reel, in about `points` steps."""
     if query.reel and (query.start or query.end or query.last_s):
         raise UsageError("give a reel or a period, not both")
-    mark = {"simulated": station.pipeline.camera.simulated}
-
-    def answer(db: Connection) -> Response:
-        period = query.span(_HOUR_S)
-        if query.reel:
-            found = _reports(db, monitor, ReelQuery(camera=station.name, reel=query.reel, limit=1))
-            if not found:
-                raise NotFoundError(f"no reel {query.reel!r} in the history of {station.name}")
-            period = found[0].start.timestamp(), found[0].end.timestamp()
-        points = trend(db, monitor.config.record_name(station.name), *period, query.points)
-        return _respond(query, list(_POINT_TYPES), (point | mark for point in points))
-
-    return await asyncio.to_thread(monitor.records.history.run, answer)
+    history, period = monitor.records.history, query.span(_HOUR_S)
+    if query.reel:
+        wanted = ReelQuery(camera=station.name, reel=query.reel, limit=1)
+        found = await asyncio.to_thread(history.run, _reports, monitor, wanted)
+        if not found:
+            raise NotFoundError(f"no reel {query.reel!r} in the history of {station.name}")
+        period = found[0].start.timestamp(), found[0].end.timestamp()
+    camera, simulated = monitor.config.record_name(station.name), station.pipeline.camera.simulated
+    work = partial(
+        encoded_trend, query.format, history.path, camera, period, query.points, simulated
+    )
+    if min(query.points, period[1] - period[0]) <= _MOST_POINTS_IN_PROCESS:
+        content = await asyncio.to_thread(work)
+    else:
+        async with request.app.state.export_turn:  # Those that wait must not use up the threads.
+            content = await asyncio.to_thread(monitor.exporter.run, work)
+    return Response(content, media_type=MEDIA_TYPES[query.format])
 
 
 @router.get("/journal", responses=_described(journal.Entry))
