@@ -51,6 +51,11 @@ def test_a_trend_is_what_numpy_makes_of_the_readings(history, step_s):
     assert {point["q"] for point in found} == {None}
 
 
+def test_a_trend_has_no_reading_from_just_before_its_start(history):
+    history.run(add_seconds, [second(0, reel="old"), second(1, reel="new")])
+    assert [point["reel"] for point in points(history, START + 0.7, START + 9, 99)] == ["new"]
+
+
 def test_a_label_shows_only_where_it_held_throughout(history):
     history.run(add_seconds, [second(n, grade="007" if n < 40 else "=1+1") for n in range(90)])
     assert [point["grade"] for point in points(history, START, START + 90, 3)] == [

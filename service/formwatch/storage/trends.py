@@ -24,6 +24,8 @@ def trend(
     step_s = max(1, math.ceil((end_s - start_s) / points))
     unit_s = max((unit_s for unit_s in SUMMARY_STEPS_S if unit_s <= step_s), default=1)
     step_s = math.ceil(step_s / unit_s) * unit_s
+    if unit_s > 1:  # A summary bears the time at which it begins.
+        start_s -= start_s % unit_s
     total = {
         column: source if unit_s == 1 else f"{combine}({column})"
         for column, (combine, source) in SUMMARY.items()
@@ -41,7 +43,7 @@ def trend(
         f"""SELECT CAST(time / :step AS INTEGER) * :step, :step, {", ".join(selected)}
         FROM {"readings" if unit_s == 1 else f"summaries_{unit_s}"}
         WHERE camera = :camera AND time >= :start AND time < :end GROUP BY 1 ORDER BY 1""",
-        {"step": step_s, "camera": camera, "start": start_s // unit_s * unit_s, "end": end_s},
+        {"step": step_s, "camera": camera, "start": start_s, "end": end_s},
     )
     for row in rows.fetchall():
         point = dict(zip(POINT_COLUMNS, row, strict=True))
