@@ -93,9 +93,11 @@ def _next_blob(
             top, left, bottom, right = min(top, y), min(left, x), max(bottom, y), max(right, x)
             for row in range(max(y - 1, 0), min(y + 2, height)):
                 for place in range(row * width + max(x - 1, 0), row * width + min(x + 2, width)):
-                    cut |= flat[place] == OUTSIDE
-                    if flat[place] >= edge:
-                        queue[size], flat[place] = place << 8 | flat[place], _VISITED
+                    level = flat[np.uint64(place)]
+                    cut |= level == OUTSIDE
+                    if level >= edge:
+                        queue[np.uint64(size)] = place << 8 | level
+                        flat[np.uint64(place)] = _VISITED
                         size += 1
         if broad >= fewest and not cut:
             top, left = max(top - margin, 0), max(left - margin, 0)

@@ -177,8 +177,12 @@ def _average(
     rows = range(y * side + step // 2, (y + 1) * side, step)
     for i in range(len(sums)):
         sums[i] = 0
-    for row in rows:
-        values = pixels[row].reshape(-1)
+    for row in range(rows.start, rows.stop - step, 2 * step):  # Two at a time halve the stores.
+        upper, lower = pixels[row].reshape(-1), pixels[row + step].reshape(-1)
+        for i in range(len(sums)):
+            sums[i] += np.int32(upper[i]) + np.int32(lower[i])
+    if len(rows) % 2:
+        values = pixels[rows.start + (len(rows) - 1) * step].reshape(-1)
         for i in range(len(sums)):
             sums[i] += values[i]
     # Widening in whole numbers makes eight bits and sixteen agree to the last digit.
@@ -189,11 +193,15 @@ def _average(
             means[i] = np.float32(np.int32(sums[i] * widening)) * scale - zero
         return
     for x in range(len(means) // channels):
-        for channel in range(channels):
-            total = 0
-            for i in range(side):
-                total += sums[np.uint64((x * side + i) * channels + channel)]
-            means[x * channels + channel] = np.float32(total * widening) * scale - zero
+        red = green = blue = 0  # A grey picture has one channel, which all three then read.
+        for i in range(x * side * channels, (x + 1) * side * channels, channels):
+            red += sums[np.uint64(i)]
+            green += sums[np.uint64(i + channels // 2)]
+            blue += sums[np.uint64(i + channels - 1)]
+        first = x * channels
+        means[np.uint64(first)] = np.float32(red * widening) * scale - zero
+        means[np.uint64(first + channels // 2)] = np.float32(green * widening) * scale - zero
+        means[np.uint64(first + channels - 1)] = np.float32(blue * widening) * scale - zero
 
 
 @subroutine
