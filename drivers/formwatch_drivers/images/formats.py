@@ -17,6 +17,7 @@ from formwatch_drivers.images.tiff import exif_dpi, tiff_header
 _INCHES_PER_M = 100 / CM_PER_INCH
 _PNM_GAP = rb"(?:\s|#[^\r\n]*+)++"
 _PNM = re.compile(rb"P(?:[14]%b(\d+)%b(\d+)|[2356]%b(\d+)%b(\d+)%b(\d+))\s" % ((_PNM_GAP,) * 5))
+_DEFLATE_AT_BEST = 1032  # to one
 _JPEG_START = b"\xff\xd8"
 _JPEG_FRAME_MARKERS = frozenset(range(0xC0, 0xD0)) - {0xC4, 0xC8, 0xCC}
 
@@ -50,7 +51,7 @@ def check_jpeg_data(content: Content) -> None:
 
 
 def _png(content: Content) -> Header:
-    width, height = struct.unpack_from(">II", content, 16)
+    width, height, bits = struct.unpack_from(">IIB", content, 16)
     dpi, profile, at, kind = None, None, 8, b""
     while kind != b"IEND":
         length, kind = struct.unpack_from(">I4s", content, at)
@@ -64,6 +65,8 @@ def _png(content: Content) -> Header:
         elif kind == b"iCCP":
             profile = slice(at, end + 4)
         at = end + 4
+    if width * height * bits // 8 > _DEFLATE_AT_BEST * len(content):
+        raise ValueError("too short for its size")
     return Header(width, height, dpi, noisy_part=profile)
 
 
