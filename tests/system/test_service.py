@@ -197,6 +197,7 @@ def test_a_full_disk_raises_an_alarm_while_scoring_goes_on(service):
         ("plc", "PUT", "machine", json.dumps({"grade": "x" * 99_000}), 413, "limit"),
         ("plc", "PUT", "machine", '{"grade": "x", "speed_m_min": NaN}', 422, "speed_m_min"),
         ("plc", "PUT", "machine", '{"grade": "x", "speed": 1}', 422, "speed"),
+        ("shift", "PUT", "cameras/wire/simulator", '{"degree": true}', 422, "degree"),
         ("plc", "PUT", "machine", '{"grade": "a\\nb"}', 422, "grade"),
         ("plc", "PUT", "machine", '{"grade": "\\ud800"}', 422, "grade"),
         ("plc", "PUT", "machine", '{"grade": ', 422, "JSON"),

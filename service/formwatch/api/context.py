@@ -36,8 +36,13 @@ Camera = Annotated[Station, Depends(_station)]
 Id = Annotated[int, Path(ge=1, lt=2**63)]
 
 
-class Body(BaseModel):
+class Parameters(BaseModel):
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
+
+
+class Body(Parameters):
+    # Unlike a query string, JSON has types: `true` is no number of seconds.
+    model_config = ConfigDict(strict=True)
 
 
 def _in_utc(text: object) -> datetime:
@@ -63,7 +68,7 @@ def span(start: datetime, end: datetime, longest_s: float = _LONGEST_S) -> tuple
     return start.timestamp(), end.timestamp()
 
 
-class Period(Body):
+class Period(Parameters):
     start: Time | None = None
     end: Time | None = Field(default=None, description="By default, now.")
     last_s: float | None = Field(

@@ -11,7 +11,7 @@ from fastapi import APIRouter, HTTPException, Query, Request, Response
 from pydantic import Field
 
 from formwatch.api.access import Anyone
-from formwatch.api.context import Body, Service
+from formwatch.api.context import Parameters, Service
 from formwatch.dirt.count import count_sheet
 from formwatch.dirt.model import DirtModel
 from formwatch.dirt.settings import CountSettings
@@ -27,7 +27,7 @@ _IMAGE = {"application/octet-stream": {"schema": {"type": "string", "format": "b
 _RESULT = {"application/json": {"schema": {"type": "object"}}}
 
 
-class ScanQuery(Body):
+class ScanQuery(Parameters):
     dpi: float | None = Field(default=None, description="By default, what the file states.")
     min_area_mm2: float = _DEFAULTS.min_area_mm2
     min_contrast: float = _DEFAULTS.min_contrast

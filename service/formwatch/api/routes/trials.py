@@ -7,7 +7,7 @@ from fastapi import APIRouter, Query
 from pydantic import Field
 
 from formwatch.api.access import Engineer, Operator
-from formwatch.api.context import DAY_S, Body, Camera, Service, Time, span, stored
+from formwatch.api.context import DAY_S, Body, Camera, Parameters, Service, Time, span, stored
 from formwatch.monitor.recording import Take
 from formwatch.monitor.refusals import ConflictError, NotFoundError
 from formwatch.storage.comparison import Difference, compare
@@ -26,7 +26,7 @@ class RecordRequest(Body):
     interval_s: float = Field(default=0.25, ge=0.25, le=3600)
 
 
-class Periods(Body):
+class Periods(Parameters):
     a_start: Time
     a_end: Time
     b_start: Time
