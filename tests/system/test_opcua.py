@@ -293,7 +293,7 @@ def test_a_taken_port_or_a_missing_extra_gets_one_line(tmp_path, monkeypatch):
         ):
             serve(load_config(path))
         monkeypatch.setitem(sys.modules, "asyncua", None)
-        with pytest.raises(UsageError, match=r"pip install 'formwatch\[opcua\]'"):
+        with pytest.raises(UsageError, match="--extra opcua"):
             serve(load_config(path))
 
 
