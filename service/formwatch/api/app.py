@@ -42,7 +42,6 @@ def make_app(monitor: Monitor, tokens: Tokens, uploads: Path) -> FastAPI:
     app.state.uploads = uploads
     app.state.scan_model = load_dirt_model(config.model) if config.model else None
     app.state.scan_turns = asyncio.Semaphore(scans.MOST_AT_ONCE)
-    app.state.export_turn = asyncio.Lock()
 
     api = APIRouter(prefix="/api/v1")
     for subject in (cameras, alarms, machine, learning, models, history, trials, scans, simulator):

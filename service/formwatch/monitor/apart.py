@@ -1,5 +1,6 @@
 """Long work, in a process of its own, where it cannot hold up a frame."""
 
+import asyncio
 import multiprocessing
 import os
 import signal
@@ -27,6 +28,7 @@ class Apart:
 
     def __init__(self) -> None:
         self._turn = threading.Lock()
+        self._awaited_turn = asyncio.Lock()
         self._running: tuple[BaseProcess, Connection] | None = None
         self._idle: threading.Timer | None = None
         self._closed = False
@@ -48,6 +50,11 @@ class Apart:
         if isinstance(result, FormwatchError):
             raise result
         return result
+
+    async def run_async(self, job: Callable[[], T]) -> T:
+        """Wait for a turn on the event loop, so that a queue of jobs takes up only one thread."""
+        async with self._awaited_turn:
+            return await asyncio.to_thread(self.run, job)
 
     def close(self) -> None:
         self._closed = True

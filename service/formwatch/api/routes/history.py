@@ -8,7 +8,7 @@ from functools import partial
 from sqlite3 import Connection
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Query, Request, Response
+from fastapi import APIRouter, Query, Response
 from pydantic import Field, create_model
 
 from formwatch.api.context import DAY_S, Camera, Period, Service
@@ -84,7 +84,7 @@ def _reports(db: Connection, monitor: Monitor, query: ReelQuery) -> list[reels.R
 
 @router.get("/cameras/{camera}/history", responses=_described(_POINT))
 async def get_trend(
-    monitor: Service, station: Camera, request: Request, query: Annotated[TrendQuery, Query()]
+    monitor: Service, station: Camera, query: Annotated[TrendQuery, Query()]
 ) -> Response:
     """Readings over a period, by default the last hour, or a reel, in about `points` steps."""
     if query.reel and (query.start or query.end or query.last_s):
@@ -103,8 +103,7 @@ async def get_trend(
     if min(query.points, period[1] - period[0]) <= _MOST_POINTS_IN_PROCESS:
         content = await asyncio.to_thread(work)
     else:
-        async with request.app.state.export_turn:  # Those that wait must not use up the threads.
-            content = await asyncio.to_thread(monitor.exporter.run, work)
+        content = await monitor.exporter.run_async(work)
     return Response(content, media_type=MEDIA_TYPES[query.format])
 
 

@@ -75,7 +75,7 @@ async def count_dirt(
                     async for chunk in request.stream():
                         await asyncio.to_thread(file.write, chunk)
                 work = partial(_count, path, settings, state.scan_model)
-                result = await asyncio.to_thread(monitor.scanner.run, work)
+                result = await monitor.scanner.run_async(work)
         except OSError as error:
             raise StorageError(f"cannot hold the scan on disk: {error.strerror}") from error
     return Response(result, media_type="application/json")
