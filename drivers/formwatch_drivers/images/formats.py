@@ -17,6 +17,7 @@ from formwatch_drivers.images.tiff import exif_dpi, tiff_header
 _INCHES_PER_M = 100 / CM_PER_INCH
 _PNM_GAP = rb"(?:\s|#[^\r\n]*+)++"
 _PNM = re.compile(rb"P(?:[14]%b(\d+)%b(\d+)|[2356]%b(\d+)%b(\d+)%b(\d+))\s" % ((_PNM_GAP,) * 5))
+_PNG_START, _PNG_BITS_AT = b"\x89PNG", 24
 _DEFLATE_AT_BEST = 1032  # to one
 _JPEG_START = b"\xff\xd8"
 _JPEG_FRAME_MARKERS = frozenset(range(0xC0, 0xD0)) - {0xC4, 0xC8, 0xCC}
@@ -26,7 +27,7 @@ def read_header(content: Content) -> Header:
     """Raise `ImageError`, without the file's name, for what cannot be decoded correctly."""
     start = content[:4]
     try:
-        if start == b"\x89PNG":
+        if start == _PNG_START:
             return _png(content)
         if start in (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+"):
             return tiff_header(content)
@@ -41,17 +42,21 @@ def read_header(content: Content) -> Header:
     raise ImageError("is not a PNG, TIFF, BMP, JPEG or PGM image" if start else "is empty")
 
 
-def check_jpeg_data(content: Content) -> None:
-    """Refuse a JPEG whose data breaks off in the middle, where OpenCV would make up the rest."""
-    if content[:2] == _JPEG_START:
-        try:  # At an eighth of the size, which still reads every byte.
+def check_data(content: Content, header: Header) -> None:
+    """Refuse a file whose header is sound, but whose data cannot make the picture."""
+    if content[:4] == _PNG_START:
+        least_bytes = header.width * header.height * content[_PNG_BITS_AT] // 8
+        if least_bytes > _DEFLATE_AT_BEST * len(content):
+            raise ImageError("is truncated or damaged")
+    elif content[:2] == _JPEG_START:
+        try:  # OpenCV would make up what is missing. An eighth of the size still reads every byte.
             simplejpeg.decode_jpeg(content, "GRAY", min_height=1, min_factor=8, strict=True)
         except ValueError as error:
             raise ImageError(f"is damaged, or an unusual JPEG ({error})") from error
 
 
 def _png(content: Content) -> Header:
-    width, height, bits = struct.unpack_from(">IIB", content, 16)
+    width, height = struct.unpack_from(">II", content, 16)
     dpi, profile, at, kind = None, None, 8, b""
     while kind != b"IEND":
         length, kind = struct.unpack_from(">I4s", content, at)
@@ -65,8 +70,6 @@ def _png(content: Content) -> Header:
         elif kind == b"iCCP":
             profile = slice(at, end + 4)
         at = end + 4
-    if width * height * bits // 8 > _DEFLATE_AT_BEST * len(content):
-        raise ValueError("too short for its size")
     return Header(width, height, dpi, noisy_part=profile)
 
 

@@ -15,7 +15,7 @@ import numpy as np
 from formwatch_drivers.errors import ImageError
 from formwatch_drivers.frame import Frame, Pixels
 from formwatch_drivers.images.depth import Depth, find_depth, strips
-from formwatch_drivers.images.formats import check_jpeg_data, read_header
+from formwatch_drivers.images.formats import check_data, read_header
 from formwatch_drivers.images.header import Content, Header, PlainPixels
 
 MAX_PIXELS = 320_000_000
@@ -142,7 +142,7 @@ def _checked_header(content: Content, name: str) -> Header:
                 f"has {header.width}×{header.height} pixels; "
                 f"the limit is {MAX_PIXELS // 10**6} megapixels"
             )
-        check_jpeg_data(content)
+        check_data(content, header)
     except ImageError as error:
         raise ImageError(f"{name} {error}") from error
     return header

@@ -134,12 +134,12 @@ def test_what_cannot_be_read_correctly_is_refused(content, cause):
         decode_image(content, "odd.tif")
 
 
-@pytest.mark.parametrize("side", [10_000, 20_000])
-def test_a_small_file_that_claims_a_huge_picture_is_refused_from_its_header(side, capfd):
+@pytest.mark.parametrize(("side", "cause"), [(10_000, "truncated"), (20_000, "20000×20000")])
+def test_a_small_file_that_claims_a_huge_picture_is_refused_from_its_header(side, cause, capfd):
     content = bytearray(encode_image(GREY, ".png"))
     content[16:24] = struct.pack(">II", side, side)
     content[29:33] = struct.pack(">I", zlib.crc32(content[12:29]))
-    with pytest.raises(ImageError, match="truncated"):
+    with pytest.raises(ImageError, match=cause):
         decode_image(bytes(content), "bomb.png")
     assert capfd.readouterr().err == ""
 
