@@ -27,13 +27,12 @@ _FASTMATH = {"reassoc", "contract", "nsz", "arcp"}
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls, on first use, and keep the result on disk."""
     compiled: Any = _compile(function)
-    cache: Callable[[Function], Any] = _QuickCache
     try:
-        compiled._cache = cache(function)
+        compiled._cache = _QuickCache(function)  # type: ignore[no-untyped-call]
     except RuntimeError:  # Neither the installation nor the home folder can be written to.
         if folder := _private_folder():
             numba.config.CACHE_DIR = str(folder)  # type: ignore[attr-defined]
-            compiled._cache = cache(function)
+            compiled._cache = _QuickCache(function)  # type: ignore[no-untyped-call]
     return cast(Function, compiled)
 
 
