@@ -4,8 +4,6 @@ The scan is a real paper texture, tiled, with 1,000 drawn specks. The peers are 
 that suits it, and neither look for the sheet nor correct its shading.
 """
 
-import subprocess
-import sys
 import tempfile
 import time
 from pathlib import Path
@@ -15,7 +13,7 @@ import numpy as np
 from skimage import color, measure, util
 from threadpoolctl import threadpool_limits
 
-from benchmarks.targets import OUTSIDE_DATA, finish, race, report
+from benchmarks.targets import COMMAND, OUTSIDE_DATA, finish, in_new_process, race, report
 from formwatch.dirt.count import count_sheet
 from formwatch.dirt.live import LiveDirt, prepare
 from formwatch.dirt.settings import CountSettings
@@ -29,13 +27,6 @@ PROPERTIES = (
     *("solidity", "eccentricity", "extent", "intensity_mean", "intensity_std"),
 )
 
-# The peak is read from /proc, since getrusage would give that of the parent process.
-PEAK = """
-import atexit, re, sys
-peak = lambda: int(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1]) * 1024 / 1e6
-before = 0
-atexit.register(lambda: print(peak() - before, file=sys.stderr))
-"""
 COUNT_ALONE = """
 import numpy
 pixels = numpy.load(sys.argv[1])
@@ -43,7 +34,6 @@ before = peak()
 from formwatch.dirt.count import CountSettings, Image, count_sheet
 count_sheet(Image(pixels, 255, 1250), CountSettings()).record()
 """
-COMMAND = "from formwatch.cli.main import main; main()"
 
 
 def a4_scan():
@@ -83,14 +73,6 @@ def with_opencv(pixels):
 def with_opencv_contours(pixels):
     outlines, _ = cv2.findContours(dark_pixels(pixels), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
     return sum(cv2.contourArea(outline) >= SMALLEST_PIXELS for outline in outlines)
-
-
-def in_new_process(code, *arguments):
-    """Give the seconds and the peak megabytes."""
-    start = time.perf_counter()
-    command = [sys.executable, "-c", PEAK + code, *map(str, arguments)]
-    done = subprocess.run(command, capture_output=True, text=True, check=True)
-    return time.perf_counter() - start, float(done.stderr.split()[-1])
 
 
 def scans():

@@ -4,8 +4,6 @@ Simulated images, and a warm compile cache.
 """
 
 import os
-import subprocess
-import sys
 import tempfile
 import time
 from functools import partial
@@ -15,7 +13,7 @@ import cv2
 import numpy as np
 
 from benchmarks.harness import Service
-from benchmarks.targets import finish, race, report
+from benchmarks.targets import COMMAND, finish, in_new_process, race, report
 from formwatch.dirt.count import count_sheet
 from formwatch.dirt.settings import CountSettings
 from formwatch.dirt.synthesis.simulated import plan_sheets
@@ -24,27 +22,11 @@ from formwatch_drivers.images import read_image, write_frame, write_image
 from formwatch_drivers.simulated import independent_frames
 
 FRAMES = 8
-# Linux charges a child with the peak memory of the process that started it, so that must be small.
-LAUNCHER = """
-import os, subprocess, sys, time
-start = time.perf_counter()
-_, status, usage = os.wait4(subprocess.Popen(sys.argv[1:], stdout=subprocess.DEVNULL).pid, 0)
-print(time.perf_counter() - start, usage.ru_maxrss / 1000)
-sys.exit(bool(status))
-"""
-
-
-def run(*arguments):
-    """Give a command's seconds and peak megabytes, at its second run."""
-    formwatch = Path(sys.executable).with_name("formwatch")
-    command = [sys.executable, "-c", LAUNCHER, formwatch, *map(str, arguments)]
-    for _ in range(2):
-        printed = subprocess.check_output(command)
-    return np.array(printed.split(), float)
 
 
 def show(name, *arguments, at_most=None):
-    seconds, megabytes = cost = run(*arguments)
+    in_new_process(COMMAND, *arguments)  # Compiles any kernel that it needs.
+    seconds, megabytes = cost = np.array(in_new_process(COMMAND, *arguments))
     report(f"{name} ({megabytes:.0f} MB)", seconds, "s", at_most=at_most)
     return cost
 

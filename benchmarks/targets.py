@@ -1,10 +1,20 @@
 """How every benchmark times things and reports against its targets."""
 
+import subprocess
 import sys
 import time
 from pathlib import Path
 
 OUTSIDE_DATA = Path(__file__).parents[2] / "shared" / "data"
+
+# The peak is read from /proc, since getrusage would give that of the parent process.
+PEAK = """
+import atexit, re, sys
+peak = lambda: int(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1]) * 1024 / 1e6
+before = 0
+atexit.register(lambda: print(peak() - before, file=sys.stderr))
+"""
+COMMAND = "from formwatch.cli.main import main; main()"
 
 _missed = []
 
@@ -35,3 +45,11 @@ def race(contenders, rounds=7):
             run()
             times[name].append(time.perf_counter() - start)
     return {name: sorted(taken[1:])[rounds // 2] for name, taken in times.items()}
+
+
+def in_new_process(code, *arguments):
+    """Give the seconds and the peak megabytes."""
+    start = time.perf_counter()
+    command = [sys.executable, "-c", PEAK + code, *map(str, arguments)]
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    return time.perf_counter() - start, float(done.stderr.split()[-1])
