@@ -10,8 +10,8 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from benchmarks.targets import OUTSIDE_DATA, finish, report
+from formwatch.formation.feature_spec import Optics, spec_for
 from formwatch.formation.learning import learn_model
-from formwatch.formation.recipe import Optics, recipe_for
 from formwatch.formation.sample import Sampler, columns_of
 from formwatch_drivers.images import list_classes, read_frame
 from formwatch_drivers.simulated import Conditions, independent_frames
@@ -22,20 +22,20 @@ SPLITS = 30
 
 
 def sample_all(frames):
-    """Give the paper's recipe and its samples, which begin with the default method's."""
+    """Give the paper's spec and its samples, which begin with the default method's."""
     rows = []
     for frame in frames:
-        sampler = Sampler(recipe_for(frame, Optics(), "paper"))
+        sampler = Sampler(spec_for(frame, Optics(), "paper"))
         rows.append(sampler.sample(frame, sampler.measure(frame)))
-    return sampler.recipe, np.array(rows)
+    return sampler.spec, np.array(rows)
 
 
-def flagged(recipe, method, reference, *tested):
+def flagged(spec, method, reference, *tested):
     """Learn as `formwatch fit` does, and give the share flagged of each tested set."""
-    recipe = replace(recipe, method=method)
-    columns = columns_of(recipe)
+    spec = replace(spec, method=method)
+    columns = columns_of(spec)
     times_s = np.arange(len(reference))
-    model = learn_model(reference[:, : columns.width], times_s, recipe, grade="", source="files")
+    model = learn_model(reference[:, : columns.width], times_s, spec, grade="", source="files")
     return [model.pca.abnormal(rows[:, columns.features]).mean() for rows in tested]
 
 
@@ -43,7 +43,7 @@ def simulated_paper():
     def sheets(count, seed, **conditions):
         return sample_all(independent_frames(count, Conditions(**conditions), seed))
 
-    recipe, good = sheets(400, 1)
+    spec, good = sheets(400, 1)
     sets = {
         "poor and bad frames flagged": np.vstack(
             [sheets(40, 2, formation="poor")[1], sheets(40, 3, formation="bad")[1]]
@@ -60,7 +60,7 @@ def simulated_paper():
             reference, rest = np.split(
                 np.random.default_rng(seed).permutation(good), [REFERENCE_FRAMES]
             )
-            shares.append(flagged(recipe, method, reference, rest, *sets.values()))
+            shares.append(flagged(spec, method, reference, rest, *sets.values()))
         for name, share, target in zip(names, np.mean(shares, axis=0), targets, strict=True):
             held_to = target if method == "default" else {}
             report(f"simulated, {label}: {name}", 100 * share, "%", **held_to)
@@ -69,14 +69,14 @@ def simulated_paper():
 def steel_textures():
     classes = {}
     for name, paths in list_classes(OUTSIDE_DATA / "steel_textures").items():
-        recipe, classes[name] = sample_all(map(read_frame, paths))
+        spec, classes[name] = sample_all(map(read_frame, paths))
     for method, label in METHODS.items():
         held = method == "default"
         false_rates = []
         for name, own in classes.items():
             others = np.vstack([rows for other, rows in classes.items() if other != name])
             halves = (np.split(np.random.default_rng(s).permutation(own), 2) for s in range(SPLITS))
-            false, true = np.mean([flagged(recipe, method, *h, others) for h in halves], axis=0)
+            false, true = np.mean([flagged(spec, method, *h, others) for h in halves], axis=0)
             false_rates.append(false)
             report(f"steel, {label}, {name}: false positives", false)
             report(f"steel, {label}, {name}: true positives", true, at_least=0.95 if held else None)

@@ -19,16 +19,16 @@ from threadpoolctl import threadpool_limits
 from benchmarks import dirt_specks
 from benchmarks.targets import OUTSIDE_DATA, finish, race, report
 from formwatch.dirt.count import count_sheet
+from formwatch.dirt.descriptors import GREY_COLUMNS, describe
 from formwatch.dirt.features import SHAPE_FEATURE_NAMES
-from formwatch.dirt.learning.classifiers import WITHOUT_SELECTION, MixtureClassifier, classifiers
-from formwatch.dirt.learning.descriptors import GREY_COLUMNS, describe
-from formwatch.dirt.learning.examples import Examples, examples_of
-from formwatch.dirt.learning.training import select_features, train_model
 from formwatch.dirt.model import load_dirt_model
 from formwatch.dirt.particle import Particle
 from formwatch.dirt.settings import CountSettings
-from formwatch.dirt.synthesis.fidelity import recount, summarise
-from formwatch.dirt.synthesis.library import Sheet, read_library
+from formwatch.lab.synthesis.fidelity import recount, summarise
+from formwatch.lab.synthesis.library import Sheet, read_library
+from formwatch.lab.training.classifiers import WITHOUT_SELECTION, MixtureClassifier, classifiers
+from formwatch.lab.training.examples import Examples, examples_of
+from formwatch.lab.training.training import select_features, train_model
 from formwatch_drivers.images import Image, list_classes, list_images, read_image
 
 # Scratches are left out: they are damage to the film, and two scans have none.

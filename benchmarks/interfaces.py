@@ -16,7 +16,7 @@ from benchmarks.harness import Service
 from benchmarks.targets import COMMAND, finish, in_new_process, race, report
 from formwatch.dirt.count import count_sheet
 from formwatch.dirt.settings import CountSettings
-from formwatch.dirt.synthesis.simulated import plan_sheets
+from formwatch.lab.synthesis.simulated import plan_sheets
 from formwatch_drivers.frame import Frame
 from formwatch_drivers.images import read_image, write_frame, write_image
 from formwatch_drivers.simulated import independent_frames

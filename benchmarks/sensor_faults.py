@@ -6,8 +6,8 @@ Each fault begins, lasts and ends on good paper. Poor paper is then shown behind
 from threadpoolctl import threadpool_limits
 
 from benchmarks.targets import finish, report
+from formwatch.formation.feature_spec import Optics
 from formwatch.formation.learning import learn_model
-from formwatch.formation.recipe import Optics
 from formwatch.formation.settings import ChartSettings
 from formwatch.formation.watch import FormationWatch
 from formwatch_drivers.simulated import Conditions, SimulatedCamera
@@ -43,7 +43,7 @@ class Line:
         seen = self.observe(max(5, 30 / fps))
         samples = [each.sample for each in seen]
         self.model = learn_model(
-            samples, range(len(seen)), seen[0].recipe, grade="any", source="simulated"
+            samples, range(len(seen)), seen[0].spec, grade="any", source="simulated"
         )
         self.watch.use(self.model)
 

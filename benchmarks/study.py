@@ -9,9 +9,9 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.targets import finish, report
-from formwatch.formation.recipe import Optics
-from formwatch.formation.study.monitoring import run_trials
-from formwatch.formation.study.specimens import METHODS, QUADRANTS, measure_specimen
+from formwatch.formation.feature_spec import Optics
+from formwatch.lab.study.monitoring import run_trials
+from formwatch.lab.study.specimens import METHODS, QUADRANTS, measure_specimen
 from formwatch_drivers.images import write_frame
 from formwatch_drivers.simulated import Conditions, independent_frames
 

@@ -4,8 +4,8 @@ from functools import cache
 
 import numpy as np
 
+from formwatch.formation.feature_spec import FeatureSpec, Optics
 from formwatch.formation.learning import learn_model
-from formwatch.formation.recipe import Optics, Recipe
 from formwatch.formation.sample import Sampler
 from formwatch.formation.settings import ChartSettings
 from formwatch.formation.verdict import FormationChart
@@ -14,7 +14,7 @@ from formwatch.mspc.chart_kernel import WINDOW
 from formwatch_drivers.simulated import Conditions, SimulatedCamera
 from formwatch_drivers.simulated.wander import Wander
 
-RECIPE = Recipe(768, 576, optics=Optics(0.2))
+RECIPE = FeatureSpec(768, 576, optics=Optics(0.2))
 OCTAVE_OF_BAND = np.arange(16) // 3
 FIFTH_OCTAVE = OCTAVE_OF_BAND == 4
 DAY_S = 86400.0

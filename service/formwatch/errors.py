@@ -2,7 +2,7 @@
 
 from formwatch_drivers.errors import FormwatchError
 
-__all__ = ["FormwatchError", "ModelError", "UsageError"]
+__all__ = ["ConflictError", "FormwatchError", "ModelError", "NotFoundError", "UsageError"]
 
 
 class UsageError(FormwatchError):
@@ -11,3 +11,11 @@ class UsageError(FormwatchError):
 
 class ModelError(FormwatchError):
     """A model cannot be learnt, cannot be read, or does not suit the frames given to it."""
+
+
+class NotFoundError(FormwatchError):
+    """There is no such camera, alarm, model or recording. Nothing has changed."""
+
+
+class ConflictError(FormwatchError):
+    """The request is valid, but not in the present state. Nothing has changed."""

@@ -9,10 +9,10 @@ import pytest
 
 from formwatch.cli.output import Format
 from formwatch.cli.simulate_sheets import sheets as simulate_sheets
-from formwatch.dirt.learning.examples import examples_of
 from formwatch.dirt.settings import CountSettings
-from formwatch.dirt.synthesis.library import Sheet, read_library
-from formwatch.dirt.synthesis.simulated import plan_sheets
+from formwatch.lab.synthesis.library import Sheet, read_library
+from formwatch.lab.synthesis.simulated import plan_sheets
+from formwatch.lab.training.examples import examples_of
 from formwatch_drivers.images import read_image, write_image
 
 TYPES = ["bark", "plastic", "sand", "shive"]

@@ -7,8 +7,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from formwatch.formation.feature_spec import Optics
 from formwatch.formation.model_file import load_model
-from formwatch.formation.recipe import Optics
 from formwatch.formation.settings import ChartSettings
 from formwatch.formation.watch import FormationWatch
 from formwatch_drivers.images import encode_image, list_images, read_frame, write_image

@@ -178,7 +178,7 @@ def test_what_cannot_be_counted_is_refused_with_its_cause(pixels, settings, caus
 
 
 def test_countless_specks_are_refused(monkeypatch):
-    monkeypatch.setattr("formwatch.dirt.count.MOST_PARTICLES", 50)
+    monkeypatch.setattr("formwatch.dirt.count.MAX_PARTICLES", 50)
     pixels = np.full((300, 300), 220, np.uint8)
     pixels[np.ix_(*[np.arange(300) % 20 < 3] * 2)] = 20
     with pytest.raises(UncountableError, match="over 50"):

@@ -12,7 +12,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from formwatch.dirt.count import count_sheet
-from formwatch.dirt.learning.descriptors import COLUMNS, describe
+from formwatch.dirt.descriptors import COLUMNS, describe
 from formwatch.dirt.model import load_dirt_model, save_dirt_model
 from formwatch.dirt.settings import CountSettings
 from formwatch.errors import ModelError

@@ -16,9 +16,9 @@ from formwatch_drivers.camera import Losses
 from formwatch_drivers.errors import CameraError
 
 
-def take_frames(camera, count, patience_s=60):
+def take_frames(camera, count, timeout_s=60):
     """Read as the service does, carrying on through silence and failures."""
-    frames, deadline = [], time.monotonic() + patience_s
+    frames, deadline = [], time.monotonic() + timeout_s
     while len(frames) < count:
         assert time.monotonic() < deadline, f"only {len(frames)} of {count} frames came"
         with suppress(CameraError):

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from formwatch.formation.diagnosis import contributions, describe
-from formwatch.formation.recipe import Optics, Recipe
+from formwatch.formation.feature_spec import FeatureSpec, Optics
 from formwatch.formation.sample import Sampler
 from formwatch_drivers.frame import Frame
 
@@ -17,21 +17,21 @@ from formwatch_drivers.frame import Frame
     ],
 )
 def test_the_sentence_names_the_sizes_that_rose(rises, optics, sentence):
-    assert describe(Recipe(768, 576, optics=optics), np.log(rises)) == sentence
+    assert describe(FeatureSpec(768, 576, optics=optics), np.log(rises)) == sentence
 
 
 @pytest.mark.parametrize(("md_axis", "along"), [("vertical", "MD"), ("horizontal", "CD")])
 def test_upright_streaks_of_a_known_size_are_told_as_that(md_axis, along):
-    recipe = Recipe(256, 256, optics=Optics(0.2, md_axis))
-    sampler = Sampler(recipe)
+    spec = FeatureSpec(256, 256, optics=Optics(0.2, md_axis))
+    sampler = Sampler(spec)
     plain = np.random.default_rng(0).normal(128, 20, (256, 256))
     streaked = plain + 3 * np.sin(2 * np.pi * np.arange(256) / (4.4 / 0.2))
     frames = [Frame(pixels.clip(0, 255).astype(np.uint8), 255) for pixels in (plain, streaked)]
     before, after = (sampler.sample(frame, sampler.measure(frame)) for frame in frames)
     changes = (after - before)[sampler.columns.formation]
 
-    sentence = describe(recipe, changes)
+    sentence = describe(spec, changes)
     assert sentence.startswith("flocs of 3–6 mm up")
     assert sentence.endswith(f"stretched along {along}")
-    largest = max(contributions(recipe, changes, changes, changes), key=lambda part: part.change)
+    largest = max(contributions(spec, changes, changes, changes), key=lambda part: part.change)
     assert (largest.scale, largest.direction) == ("3.2–6.4 mm", along)

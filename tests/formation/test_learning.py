@@ -5,7 +5,7 @@ import pytest
 
 from formwatch.errors import ModelError
 from formwatch.formation.learning import learn_model
-from formwatch.formation.model import MOST_SAMPLES
+from formwatch.formation.model import MAX_SAMPLES
 from formwatch.formation.settings import ChartSettings
 from formwatch_drivers.simulated.wander import Wander
 
@@ -13,9 +13,9 @@ FIFTH_OCTAVE = np.arange(16) // 3 == 4
 
 
 @pytest.fixture
-def learn(recipe):
+def learn(spec):
     return lambda samples, **options: learn_model(
-        samples, np.arange(len(samples)), recipe, grade="80 g/m²", source="camera", **options
+        samples, np.arange(len(samples)), spec, grade="80 g/m²", source="camera", **options
     )
 
 
@@ -38,7 +38,7 @@ def test_a_day_of_normal_wander_is_accepted_and_thinned(learn, made_up_samples):
     for seed in range(3):
         wander = Wander(seed).at(np.arange(0, 86400, 5))[:, np.arange(16) // 3]
         model = learn(made_up_samples(len(wander), wander))
-        assert len(model.samples) == MOST_SAMPLES
+        assert len(model.samples) == MAX_SAMPLES
         assert model.times_s[[0, -1]].tolist() == [0, len(wander) - 1]
 
 

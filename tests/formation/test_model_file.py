@@ -7,26 +7,24 @@ import pytest
 from pydantic import TypeAdapter
 
 from formwatch.errors import ModelError
+from formwatch.formation.feature_spec import FeatureSpec, Optics
 from formwatch.formation.learning import learn_model
-from formwatch.formation.model_file import MOST_BYTES, dump_model, load_model, parse_model
-from formwatch.formation.recipe import Optics, Recipe
+from formwatch.formation.model_file import MAX_BYTES, dump_model, load_model, parse_model
 
 
 @pytest.fixture(scope="module")
-def model(recipe, made_up_samples):
+def model(spec, made_up_samples):
     samples = made_up_samples(30)
     samples[7, :16] += 1
     examples = {"good": samples[:5], "=poor": made_up_samples(3, 0.3)}
     times_s = 1.8e9 + np.arange(30) / 60
-    return learn_model(
-        samples, times_s, recipe, grade="80 g/m²", source="camera", examples=examples
-    )
+    return learn_model(samples, times_s, spec, grade="80 g/m²", source="camera", examples=examples)
 
 
 def test_a_model_comes_back_exactly(model):
     again = parse_model(dump_model(model), "m")
     assert dump_model(again) == dump_model(model)
-    assert (again.recipe, again.grade, again.left_out) == (model.recipe, "80 g/m²", (7,))
+    assert (again.spec, again.grade, again.left_out) == (model.spec, "80 g/m²", (7,))
     assert np.array_equal(again.samples, model.samples)
     assert np.array_equal(again.times_s, model.times_s)
     assert again.pca.q(model.samples[:, :16]) == pytest.approx(model.pca.q(model.samples[:, :16]))
@@ -34,14 +32,14 @@ def test_a_model_comes_back_exactly(model):
 
 def test_a_file_of_version_1_still_opens():
     model = load_model(Path(__file__).parents[1] / "formats" / "1" / "formation.json")
-    assert model.recipe == Recipe(192, 160, optics=Optics(0.2), levels=4)
+    assert model.spec == FeatureSpec(192, 160, optics=Optics(0.2), levels=4)
     assert list(model.examples) == ["good", "poor"]
     assert not model.pca.abnormal(model.samples[:, :13]).any()
     assert model.pca.abnormal(model.examples["poor"][:, :13]).all()
 
 
-def test_a_long_reference_makes_a_small_file(recipe, made_up_samples):
-    model = learn_model(made_up_samples(20_000), range(20_000), recipe, grade="", source="camera")
+def test_a_long_reference_makes_a_small_file(spec, made_up_samples):
+    model = learn_model(made_up_samples(20_000), range(20_000), spec, grade="", source="camera")
     assert len(dump_model(model)) < 2**20
 
 
@@ -77,7 +75,7 @@ def test_damage_is_named_in_one_line(model, place, value, message):
 
 @pytest.mark.parametrize(
     "data",
-    [b"", b"[]", b'{"format": "formw', b"\x89PNG\xff", b"[" * 100_000, b" " * (MOST_BYTES + 1)],
+    [b"", b"[]", b'{"format": "formw', b"\x89PNG\xff", b"[" * 100_000, b" " * (MAX_BYTES + 1)],
     ids=["empty", "list", "truncated", "binary", "nested", "oversized"],
 )
 def test_what_is_no_model_is_refused(data):
@@ -90,9 +88,9 @@ def test_a_missing_file_is_named(tmp_path):
         load_model(tmp_path / "gone.json")
 
 
-def test_a_recipe_round_trips_and_names_what_differs(recipe):
-    adapter = TypeAdapter(Recipe)
-    assert adapter.validate_json(adapter.dump_json(recipe)) == recipe
+def test_a_recipe_round_trips_and_names_what_differs(spec):
+    adapter = TypeAdapter(FeatureSpec)
+    assert adapter.validate_json(adapter.dump_json(spec)) == spec
     for change, message in (
         ({"width": 640}, "640×576"),
         ({"lossy": True}, "JPEG"),
@@ -100,5 +98,5 @@ def test_a_recipe_round_trips_and_names_what_differs(recipe):
         ({"optics": Optics(0.2, black_level=16)}, "black level"),
         ({"levels": 4}, "levels"),
     ):
-        assert message in recipe.mismatch(replace(recipe, **change))
-    assert recipe.mismatch(replace(recipe, full_scale=1023, optics=Optics())) is None
+        assert message in spec.mismatch(replace(spec, **change))
+    assert spec.mismatch(replace(spec, full_scale=1023, optics=Optics())) is None

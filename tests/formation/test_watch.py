@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from benchmarks.sensor_faults import Line, reported
+from formwatch.formation.feature_spec import Optics
 from formwatch.formation.learning import learn_model
-from formwatch.formation.recipe import Optics
 from formwatch.formation.settings import ChartSettings
 from formwatch.formation.watch import FormationWatch
 from formwatch_drivers.frame import Frame
@@ -38,11 +38,11 @@ def assessments(observations):
     return [each.assessment for each in observations if each.assessment]
 
 
-def learnt_from(frames, optics=None, **recipe):
+def learnt_from(frames, optics=None, **spec):
     watch = FormationWatch(optics or Optics(), ChartSettings())
     seen = replay(watch, frames, 3, start_s=-3)
-    samples, recipe = [each.sample for each in seen], replace(seen[0].recipe, **recipe)
-    return learn_model(samples, range(len(seen)), recipe, grade="any", source="replay")
+    samples, spec = [each.sample for each in seen], replace(seen[0].spec, **spec)
+    return learn_model(samples, range(len(seen)), spec, grade="any", source="replay")
 
 
 def watching(model, optics=None):
@@ -225,7 +225,7 @@ def test_frames_that_do_not_match_are_unscored_but_can_be_learnt(line):
     seen = replay(line.watch, list(independent_frames(8, width=200, height=200)), 1)
     assert not any(each.scored for each in seen)
     assert seen[-1].sample is not None
-    assert seen[-1].recipe.width == 200
+    assert seen[-1].spec.width == 200
     last = assessments(seen)[-1]
     assert "200×200" in last.mismatch
     assert last.alarm is None

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from formwatch.errors import UsageError
-from formwatch.formation.recipe import Recipe
+from formwatch.formation.feature_spec import FeatureSpec
 from formwatch.storage import marks
 from formwatch.storage.comparison import compare
 from formwatch.storage.database import StorageError
@@ -71,7 +71,7 @@ def test_a_clock_stepped_back_loses_no_reading(history):
 
 
 def test_retention_bounds_the_file_and_keeps_the_newest(history, tmp_path):
-    sample = Recipe(768, 576), np.ones(40)
+    sample = FeatureSpec(768, 576), np.ones(40)
     history.run(add_seconds, [second(n, sample) for n in range(8000)])
     for start in range(8000, 16_000, 200):
         history.run(add_seconds, [second(n, sample) for n in range(start, start + 200)])
@@ -113,7 +113,7 @@ def test_a_damaged_file_and_a_later_format_are_refused_untouched(tmp_path):
 
 
 def test_marked_samples_are_of_one_grade_and_one_kind_of_frame(history):
-    old, new = Recipe(640, 480), Recipe(768, 576)
+    old, new = FeatureSpec(640, 480), FeatureSpec(768, 576)
     rows = [
         second(n, (old if n < 12 else new, np.full(3, n)), grade="a" if n != 14 else "b")
         for n in range(30)
@@ -122,7 +122,7 @@ def test_marked_samples_are_of_one_grade_and_one_kind_of_frame(history):
     for period in (START + 10, START + 16), (START + 15, START + 18):
         history.run(marks.add_mark, "wire", period, "shift", "")
     samples, _ = history.run(marked_samples, "wire", ["a"])
-    assert (samples.recipe, samples.rows[:, 0].tolist()) == (new, [12, 13, 15, 16, 17])
+    assert (samples.spec, samples.rows[:, 0].tolist()) == (new, [12, 13, 15, 16, 17])
 
 
 def test_the_interval_of_a_comparison_covers_the_true_difference(history):

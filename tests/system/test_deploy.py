@@ -17,7 +17,7 @@ import pytest
 import yaml
 
 from benchmarks.harness import Service
-from formwatch.api.systemd import keep_watchdog_fed
+from formwatch.outputs.systemd import keep_watchdog_fed
 
 ROOT = Path(__file__).parents[2]
 DEPLOY = ROOT / "deploy"
@@ -66,9 +66,9 @@ def test_the_watchdog_is_fed_only_while_the_service_works_and_after_a_lost_messa
         with closing(notify_socket(f"\0{name}")) as systemd:
             systemd.setblocking(False)
 
-            def hear(patience_s):
+            def hear(timeout_s):
                 return asyncio.wait_for(
-                    asyncio.get_running_loop().sock_recv(systemd, 99), patience_s
+                    asyncio.get_running_loop().sock_recv(systemd, 99), timeout_s
                 )
 
             assert await hear(60) == b"READY=1\nWATCHDOG=1"

@@ -18,9 +18,9 @@ from asyncua.crypto.security_policies import (
 )
 
 from benchmarks.harness import SIMULATED, TOKEN, Service
-from formwatch.api.opcua import load_identity
 from formwatch.config.service import OpcUaConfig
 from formwatch.errors import UsageError
+from formwatch.outputs.opcua import load_identity
 
 CONFIG = f"""{SIMULATED}
 [opcua]
@@ -281,8 +281,8 @@ async def test_a_write_is_not_acknowledged_until_it_is_stored(service):
 
 
 def test_a_taken_port_or_a_missing_extra_gets_one_line(tmp_path, monkeypatch):
-    from formwatch.api.server import serve
     from formwatch.config import load_config
+    from formwatch.server import serve
 
     with socket.create_server(("127.0.0.1", 0)) as taken:
         port = taken.getsockname()[1]

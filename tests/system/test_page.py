@@ -10,8 +10,8 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from benchmarks.harness import TOKEN, Service, wait_for
-from formwatch.monitor.alarms import AlarmState
-from formwatch.words import AlarmKind, Status
+from formwatch.core.names import AlarmKind, Status
+from formwatch.runtime.alarms import AlarmState
 from formwatch_drivers.simulated.conditions import Fault, FormationClass
 
 MARKUP = "<img src=x> 80 g/m²"

@@ -13,7 +13,7 @@ import pytest
 import yaml
 
 from benchmarks.harness import SIMULATED, Service, wait_for
-from formwatch.words import Status
+from formwatch.core.names import Status
 
 DEPLOY = Path(__file__).parents[2] / "deploy"
 DASHBOARD = json.loads((DEPLOY / "grafana/dashboards/formwatch.json").read_text("utf-8"))

@@ -97,7 +97,7 @@ def test_a_model_learnt_from_marked_history_outlives_a_restart(service, folder):
         add_seconds(
             db,
             [
-                Second("wire", start_s + n, values, True, sample=(model.recipe, row))
+                Second("wire", start_s + n, values, True, sample=(model.spec, row))
                 for n, row in rows
             ],
         )

@@ -8,9 +8,9 @@ import httpx
 import pytest
 
 from benchmarks.harness import SIMULATED, Service
-from formwatch.api.server import serve
 from formwatch.config import load_config
 from formwatch.errors import UsageError
+from formwatch.server import serve
 
 MAKE_PAIR = (
     "req -x509 -newkey rsa:2048 -nodes -subj /CN=formwatch -addext subjectAltName=IP:127.0.0.1"

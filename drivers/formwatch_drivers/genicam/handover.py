@@ -33,7 +33,7 @@ class Ticket(NamedTuple):
 _FLAGS_BYTES = 4096
 _SLOTS_BYTES = 256 << 20  # Only the pages in use are ever backed by memory.
 _MEMORY_BYTES = _FLAGS_BYTES + _SLOTS_BYTES
-_MOST_SLOTS = 64
+_MAX_SLOTS = 64
 _FREE, _TAKEN = 0, 1
 _NOTE = struct.Struct("=BIIHd")  # slot, rows, columns, full scale, time
 _BYTE, _WORD = np.dtype(np.uint8), np.dtype(np.uint16)
@@ -149,4 +149,4 @@ def _map(memory: int | str) -> mmap.mmap:
 
 
 def _slot_count(frame_bytes: int) -> int:
-    return min(_MOST_SLOTS, _SLOTS_BYTES // frame_bytes)
+    return min(_MAX_SLOTS, _SLOTS_BYTES // frame_bytes)

@@ -59,13 +59,13 @@ class AcquisitionProcess:
         silence, heard = Silence(time.monotonic()), 0
         while not self._over.wait(_TICK_S) and not stop.is_set():
             before, heard = heard, self._heard
-            patience_s = silence_s + (_MARGIN_S if heard else START_S)
-            if silence.measure(time.monotonic(), heard=heard != before) > patience_s:
+            timeout_s = silence_s + (_MARGIN_S if heard else START_S)
+            if silence.measure(time.monotonic(), heard=heard != before) > timeout_s:
                 self._process.kill()
                 with self._receiving:  # No late news may follow the bad.
                     self._over.set()
                 raise CameraError(
-                    f"the acquisition process has not answered for {patience_s:.1f} s: "
+                    f"the acquisition process has not answered for {timeout_s:.1f} s: "
                     "the GenTL producer hangs"
                 )
         if not stop.is_set():

@@ -50,7 +50,7 @@ class Stream:
         self._deliver = deliver
         self._last_id: int | None = None
         self._incomplete_since_frame = 0
-        self._patience_s = settings.silence_s + _FIRST_FRAME_S
+        self._timeout_s = settings.silence_s + _FIRST_FRAME_S
         self._trigger_fps = settings.fps if settings.trigger == SOFTWARE_TRIGGER else None
         # Waiting holds the GIL, which harms nobody in this process and costs less than polling.
         acquirer.timeout_period_on_update_event_data_call = (
@@ -80,7 +80,7 @@ class Stream:
                 heard = self._take(buffer, now_s)
             finally:
                 buffer.parent.queue_buffer(buffer)
-        if self._silence.measure(now_s, heard=heard) > self._patience_s:
+        if self._silence.measure(now_s, heard=heard) > self._timeout_s:
             raise CameraError(self._why_silent())
 
     def _take(self, buffer: Any, time_s: float) -> bool:
@@ -93,7 +93,7 @@ class Stream:
             return False
         self._count_gap(_ask(buffer, "frame_id"))
         self._deliver(Frame(decode(raw, layout), layout.format.full_scale, time_s))
-        self._patience_s = self._settings.silence_s
+        self._timeout_s = self._settings.silence_s
         return True
 
     def _layout(self, buffer: Any) -> Layout:

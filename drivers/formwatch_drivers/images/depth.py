@@ -13,7 +13,7 @@ from formwatch_drivers.frame import Pixels
 _SENSOR_SCALES = (255, 1023, 4095, 16383)
 _STEPS = ((257, 255), (256, 255), (64, 1023), (16, 4095), (4, 16383))
 _SAMPLED_ROWS = 16
-_LEAST_CORRELATION = 0.2
+_MIN_CORRELATION = 0.2
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,4 +68,4 @@ def _is_only_noise(rows: Pixels) -> bool:
     """Neighbours are alike in a picture of anything, and unrelated in a frame without light."""
     deviations = rows - rows.mean(axis=1, keepdims=True, dtype=np.float32)
     shared = np.vdot(deviations[:, 1:], deviations[:, :-1])
-    return bool(shared <= _LEAST_CORRELATION * np.vdot(deviations, deviations))
+    return bool(shared <= _MIN_CORRELATION * np.vdot(deviations, deviations))

@@ -8,8 +8,8 @@ from itertools import accumulate
 from formwatch_drivers.errors import ImageError
 from formwatch_drivers.images.header import CM_PER_INCH, Content, Header, PlainPixels
 
-_MOST_PAGES = 16  # A damaged file's pages may form a ring.
-_MOST_VALUES = 2**17
+_MAX_PAGES = 16  # A damaged file's pages may form a ring.
+_MAX_VALUES = 2**17
 _TYPE_CODES = {1: "B", 3: "H", 4: "I", 5: "I", 16: "Q"}
 _RATIONAL = 5
 _JPEG_COMPRESSIONS = (6, 7)
@@ -116,7 +116,7 @@ def _pages(content: Content) -> Iterator[_Page]:
     big = read("H", 2) == (43,)
     count_code, count_size, word, word_size = ("Q", 8, "Q", 8) if big else ("H", 2, "I", 4)
     link = word_size
-    for _ in range(_MOST_PAGES):
+    for _ in range(_MAX_PAGES):
         (start,) = read(word, link)
         if not start:
             return
@@ -126,9 +126,7 @@ def _pages(content: Content) -> Iterator[_Page]:
         for entry in range(first, link, entry_size):
             tag, kind, count, elsewhere = read("HH" + 2 * word, entry)
             if tag in _WANTED and tag not in page and kind in _TYPE_CODES:
-                values = (
-                    f"{2 if kind == _RATIONAL else min(count, _MOST_VALUES)}{_TYPE_CODES[kind]}"
-                )
+                values = f"{2 if kind == _RATIONAL else min(count, _MAX_VALUES)}{_TYPE_CODES[kind]}"
                 inline = struct.calcsize(order + values) <= word_size
                 page[tag] = read(values, entry + 4 + word_size if inline else elsewhere)
         yield page

@@ -16,7 +16,7 @@ from formwatch_drivers.simulated.formation import class_weights, layer_filters
 from formwatch_drivers.simulated.view import Plane
 from formwatch_drivers.simulated.wander import BANDS
 
-_LEAST_POWER = 0.01
+_MIN_POWER = 0.01
 
 
 def layer_weights(
@@ -27,7 +27,7 @@ def layer_weights(
     powers = np.exp(2 * wander)
     powers[conditions.step_octave - 1] *= (1 + conditions.step_percent / 100) ** 2
     changed = weights.astype(np.float32)
-    changed[:BANDS] *= np.sqrt(np.maximum(1 + response @ (powers - 1), _LEAST_POWER))
+    changed[:BANDS] *= np.sqrt(np.maximum(1 + response @ (powers - 1), _MIN_POWER))
     return changed
 
 

@@ -60,8 +60,8 @@ def check(
     """Measure rate, losses, light, focus and strobe, give advice, and save a picture."""
     import numpy as np
 
-    from formwatch.monitor.capture import live_frames
-    from formwatch.monitor.commissioning import check_dark, check_light, loss_advice
+    from formwatch.runtime.capture import live_frames
+    from formwatch.runtime.commissioning import check_dark, check_light, loss_advice
     from formwatch.texture.signature import prepare
     from formwatch_drivers.images import write_frame
 
@@ -114,7 +114,7 @@ def record(
     output_format: FormatOption = Format.TABLE,
 ) -> None:
     """Write frames as lossless PNG files, for replay and for `fit`."""
-    from formwatch.monitor.capture import live_frames, record_frames
+    from formwatch.runtime.capture import live_frames, record_frames
 
     name, setup = _choose(config, name)
     require_empty(output)

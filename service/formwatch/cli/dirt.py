@@ -22,13 +22,13 @@ from formwatch.cli.output import Format, FormatOption, Record
 from formwatch.errors import UsageError
 
 if TYPE_CHECKING:
-    from formwatch.dirt.report import Illustrations
     from formwatch.dirt.tally import Tally
+    from formwatch.lab.dirt_report import Illustrations
 
 app = typer.Typer(help="Count and classify dirt on scanned sheets.", no_args_is_help=True)
 
 # Each worker holds a decoded scan, which can be half a gigabyte.
-_MOST_WORKERS = 4
+_MAX_WORKERS = 4
 
 
 class Method(StrEnum):
@@ -91,8 +91,8 @@ def count(
         raise UsageError(f"--report would overwrite {report}, which is not an HTML file")
 
     from formwatch.dirt.count import count_sheet
-    from formwatch.dirt.report import illustrate, write_report
     from formwatch.dirt.tally import Tally
+    from formwatch.lab.dirt_report import illustrate, write_report
     from formwatch_drivers.images import read_image
 
     dirt_model = None
@@ -107,7 +107,7 @@ def count(
         return _Counted(sheet.record(), sheet.tally, illustrate(image, sheet) if report else None)
 
     outcomes = process_images(
-        images, count_file, "Counting", min(os.cpu_count() or 1, _MOST_WORKERS)
+        images, count_file, "Counting", min(os.cpu_count() or 1, _MAX_WORKERS)
     )
     counted = [(path, each) for path, each in outcomes if isinstance(each, _Counted)]
     whole = sum((each.tally for _, each in counted), Tally()).record(grammage)

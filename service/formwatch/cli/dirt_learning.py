@@ -21,7 +21,7 @@ from formwatch.files import require_empty
 
 if TYPE_CHECKING:
     from formwatch.dirt.settings import CountSettings
-    from formwatch.dirt.synthesis.library import Library, Sheet
+    from formwatch.lab.synthesis.library import Library, Sheet
 
 SheetsArgument = Annotated[
     Path,
@@ -68,9 +68,9 @@ def synth(
     The particle library is written as library.html, for review. Entries listed in
     DIR/rejected.txt are left out, here and in training.
     """
-    from formwatch.dirt.synthesis.review import write_review
-    from formwatch.dirt.synthesis.semisynthetic import add_sheet, shares_of
-    from formwatch.dirt.synthesis.truth import SheetFolder
+    from formwatch.lab.synthesis.review import write_review
+    from formwatch.lab.synthesis.semisynthetic import add_sheet, shares_of
+    from formwatch.lab.synthesis.truth import SheetFolder
 
     settings = count_settings(
         exclude, dpi=dpi, min_area_mm2=min_area_mm2, min_contrast=min_contrast
@@ -110,9 +110,9 @@ def train(
     output_format: FormatOption = Format.TABLE,
 ) -> None:
     """Learn dirt types from sheets that each hold one, for `dirt count --model`."""
-    from formwatch.dirt.learning.examples import examples_of, require_learnable
-    from formwatch.dirt.learning.training import CANDIDATES, train_model
     from formwatch.dirt.model import save_dirt_model
+    from formwatch.lab.training.examples import examples_of, require_learnable
+    from formwatch.lab.training.training import CANDIDATES, train_model
 
     settings = count_settings(
         exclude, dpi=dpi, min_area_mm2=min_area_mm2, min_contrast=min_contrast
@@ -152,10 +152,10 @@ def evaluate(
     output_format: FormatOption = Format.TABLE,
 ) -> None:
     """Compare the classifiers, the selected features and the synthesis on these sheets."""
-    from formwatch.dirt.learning.evaluation import study, try_model
-    from formwatch.dirt.learning.examples import examples_of, require_learnable
     from formwatch.dirt.model import load_dirt_model
-    from formwatch.dirt.synthesis.fidelity import fidelity_table
+    from formwatch.lab.synthesis.fidelity import fidelity_table
+    from formwatch.lab.training.evaluation import study, try_model
+    from formwatch.lab.training.examples import examples_of, require_learnable
 
     settings = count_settings(
         exclude, dpi=dpi, min_area_mm2=min_area_mm2, min_contrast=min_contrast
@@ -182,7 +182,7 @@ def evaluate(
 
 
 def _library(folder: Path, settings: "CountSettings") -> "Library":
-    from formwatch.dirt.synthesis.library import Sheet, read_library
+    from formwatch.lab.synthesis.library import Sheet, read_library
 
     def read_sheets(paths: Sequence[Path]) -> list["Sheet"]:
         outcomes = process_images(paths, lambda path: Sheet.read(path, settings), "Counting")

@@ -11,7 +11,7 @@ from formwatch.cli.classes import ReferenceOption, reference_class
 from formwatch.cli.output import Format, FormatOption, print_records
 from formwatch.errors import FormwatchError, UsageError
 
-_MOST_NAMED = 10
+_MAX_NAMED = 10
 
 
 class Method(StrEnum):
@@ -58,15 +58,15 @@ def fit(
     """Learn what good formation looks like from images."""
     from formwatch.cli.batch import process_images
     from formwatch.files import write_atomically
+    from formwatch.formation.feature_spec import DEFAULT_LEVELS, MAX_LEVELS, Optics, spec_for
+    from formwatch.formation.image_learning import MeasuredImage, learn_from_images
     from formwatch.formation.model_file import dump_model
-    from formwatch.formation.recipe import DEFAULT_LEVELS, MOST_LEVELS, Optics, recipe_for
-    from formwatch.formation.stills import Still, learn_from_stills
     from formwatch.texture.signature import check_transform
     from formwatch_drivers.images import read_frame
 
     depth = DEFAULT_LEVELS if levels is None else levels
-    if not 1 <= depth <= MOST_LEVELS:
-        raise UsageError(f"--levels must be from 1 to {MOST_LEVELS}")
+    if not 1 <= depth <= MAX_LEVELS:
+        raise UsageError(f"--levels must be from 1 to {MAX_LEVELS}")
     if not 1e-12 <= alpha < 0.5:
         raise UsageError("--alpha must be between 0 and 0.5")
     check_transform(wavelet, depth)
@@ -75,26 +75,26 @@ def fit(
     except ValueError as error:
         raise UsageError(str(error)) from error
 
-    def work(path: Path) -> Still:
+    def work(path: Path) -> MeasuredImage:
         frame = read_frame(path)
-        return Still.of(path, frame, recipe_for(frame, optics, method.value, wavelet, depth))
+        return MeasuredImage.of(path, frame, spec_for(frame, optics, method.value, wavelet, depth))
 
     normal, classes = _sorted_out(good, reference)
     stills, failed = {}, False
     for name, paths in (classes | {normal: classes.get(normal, good)}).items():
         results = [result for _, result in process_images(paths, work, f"Measuring {name}")]
-        stills[name] = [result for result in results if isinstance(result, Still)]
+        stills[name] = [result for result in results if isinstance(result, MeasuredImage)]
         failed |= len(stills[name]) < len(results)
     if not stills[normal]:
         raise typer.Exit(1)
-    if levels and (recipe := stills[normal][0].recipe).levels < levels:
-        raise UsageError(f"images of {recipe.width}×{recipe.height} allow {recipe.levels} levels")
+    if levels and (spec := stills[normal][0].spec).levels < levels:
+        raise UsageError(f"images of {spec.width}×{spec.height} allow {spec.levels} levels")
 
-    model, left_out = learn_from_stills(
+    model, left_out = learn_from_images(
         stills[normal], stills if classes else {}, grade=grade, n_components=components, alpha=alpha
     )
     write_atomically(output, dump_model(model))
-    for path, reason in list(left_out.items())[:_MOST_NAMED]:
+    for path, reason in list(left_out.items())[:_MAX_NAMED]:
         typer.echo(f"formwatch: left out {path}: {reason}", err=True)
     record = {
         "model": str(output),

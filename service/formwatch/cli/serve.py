@@ -37,7 +37,7 @@ def serve(
         loaded.http, host=host or loaded.http.host, port=loaded.http.port if port is None else port
     )
 
-    from formwatch.api import server
+    from formwatch import server
 
     server.serve(replace(loaded, http=http, data_dir=(data_dir or loaded.data_dir).absolute()))
     # Everything is stored. Python would now wait for any thread still in a long query.

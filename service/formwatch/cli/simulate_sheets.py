@@ -23,8 +23,8 @@ def sheets(
     Each type gets a subfolder, as `dirt train` expects. Mixed and clean sheets lie beside those,
     and truth.json lists every particle.
     """
-    from formwatch.dirt.synthesis.simulated import plan_sheets
-    from formwatch.dirt.synthesis.truth import SheetFolder
+    from formwatch.lab.synthesis.simulated import plan_sheets
+    from formwatch.lab.synthesis.truth import SheetFolder
 
     require_empty(folder)
     plans = plan_sheets(count, particles, seed)

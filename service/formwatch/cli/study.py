@@ -27,10 +27,10 @@ def study(
 ) -> None:
     """Repeat Reis and Bauer's study on your images, by their method and by ours."""
     from formwatch.files import write_atomically
-    from formwatch.formation.recipe import Optics
-    from formwatch.formation.study.findings import dump_study, run_study
-    from formwatch.formation.study.page import render_page
-    from formwatch.formation.study.specimens import Specimen, measure_specimen
+    from formwatch.formation.feature_spec import Optics
+    from formwatch.lab.study.findings import dump_study, run_study
+    from formwatch.lab.study.page import render_page
+    from formwatch.lab.study.specimens import Specimen, measure_specimen
     from formwatch.texture.signature import check_transform
     from formwatch_drivers.images import list_classes, read_frame
 
@@ -80,7 +80,7 @@ def study(
 
 def _json_beside(page: Path) -> Path:
     """The user did not name this file, so it must not replace anything but an earlier study."""
-    from formwatch.formation.study.findings import is_study
+    from formwatch.lab.study.findings import is_study
 
     if page.suffix.lower() not in (".html", ".htm"):
         raise UsageError(f"--output must end in .html, unlike {page}")

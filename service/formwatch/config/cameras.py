@@ -8,7 +8,7 @@ from typing import Annotated, Literal
 from pydantic import Field, NonNegativeFloat, NonNegativeInt
 
 from formwatch.dirt.settings import CountSettings
-from formwatch.formation.recipe import MdAxis, Optics
+from formwatch.formation.feature_spec import MdAxis, Optics
 from formwatch.formation.settings import ChartSettings
 from formwatch_drivers.camera import Camera
 from formwatch_drivers.genicam.settings import GenicamSettings
@@ -58,7 +58,7 @@ class CameraConfig(ABC):
 
     @property
     @abstractmethod
-    def patience_s(self) -> float:
+    def timeout_s(self) -> float:
         """Tell how long the last result stays current when no other follows."""
 
     @abstractmethod
@@ -66,7 +66,7 @@ class CameraConfig(ABC):
         """Make the driver, not yet opened."""
 
 
-def _patience_s(fps: float) -> float:
+def _timeout_s(fps: float) -> float:
     return max(1.5, 3 / fps) if fps else 1.5
 
 
@@ -93,8 +93,8 @@ class SimulatedConfig(CameraConfig):
         return "simulated"
 
     @property
-    def patience_s(self) -> float:
-        return _patience_s(self.fps)
+    def timeout_s(self) -> float:
+        return _timeout_s(self.fps)
 
     def make_camera(self) -> Camera:
         from formwatch_drivers.simulated import SimulatedCamera
@@ -123,8 +123,8 @@ class ReplayConfig(CameraConfig):
         return "replay"
 
     @property
-    def patience_s(self) -> float:
-        return _patience_s(self.fps)
+    def timeout_s(self) -> float:
+        return _timeout_s(self.fps)
 
     def make_camera(self) -> Camera:
         from formwatch_drivers.replay import ReplayCamera
@@ -147,7 +147,7 @@ class GenicamConfig(GenicamSettings, CameraConfig):
         return "camera"
 
     @property
-    def patience_s(self) -> float:
+    def timeout_s(self) -> float:
         return self.silence_s + 0.5
 
     def make_camera(self) -> Camera:

@@ -8,7 +8,7 @@ from platformdirs import user_data_path
 from pydantic import ConfigDict, Field, NonNegativeFloat, PositiveFloat, with_config
 
 from formwatch.config.cameras import AnyCamera, Source
-from formwatch.words import AlarmKind, Identifier, Name, Priority, Role
+from formwatch.core.names import AlarmKind, Identifier, Name, Priority, Role
 
 ADMIN = "admin"
 Port = Annotated[int, Field(ge=0, le=65535)]

@@ -11,14 +11,14 @@ from formwatch.dirt.geometry import Mask
 DARKEST_PAPER = 1 / 64
 
 _BLOCK_MM = 3.0
-_FEWEST_BLOCKS = 12
+_MIN_BLOCKS = 12
 # A patch with less than this share of the light far around it is a blot.
 _BLOT = 0.7
 
 
 def block_side(picture: Picture) -> int:
     """Give the side, in pixels, of the squares in which the paper is estimated."""
-    fitting = min(picture.pixels.shape[:2]) // _FEWEST_BLOCKS
+    fitting = min(picture.pixels.shape[:2]) // _MIN_BLOCKS
     return max(min(max(round(_BLOCK_MM / picture.pixel_size_mm), 4), fitting), 1)
 
 

@@ -24,7 +24,7 @@ from formwatch_drivers.images import Image
 if TYPE_CHECKING:
     from formwatch.dirt.model import DirtModel
 
-MOST_PARTICLES = 20_000
+MAX_PARTICLES = 20_000
 
 _SHORTEST_SIDE = 16
 _LARGEST_PREVIEW = 1_000_000
@@ -71,7 +71,7 @@ def count_sheet(
     inspected_m2 = search.inspected_m2
     if not inspected_m2:
         raise UncountableError(_NOTHING_LEFT)
-    marks = search.particles(MOST_PARTICLES)
+    marks = search.particles(MAX_PARTICLES)
     particles = with_types([mark for mark in marks if not _lines_border(mark, picture)], model)
     return SheetCount(
         tuple(particles),

@@ -15,7 +15,7 @@ _TILE_MM = 15.0
 _SHARP_SHARE, _SHARP_TIMES = 0.02, 3.0
 _FAINT_SHARE, _FAINT_TIMES = 0.008, 2.2
 _ROUNDNESS = 0.03
-_LEAST_ARC_DEGREES = 110
+_MIN_ARC_DEGREES = 110
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,7 +48,7 @@ def faint_circle(preview: Shares, size_mm: float, least_area: float) -> Mask | N
             continue
         arc = fit_circle(outline)
         radius = 2 * (arc.radius - outward)
-        is_round = arc.spread < _ROUNDNESS and arc.degrees >= _LEAST_ARC_DEGREES
+        is_round = arc.spread < _ROUNDNESS and arc.degrees >= _MIN_ARC_DEGREES
         if is_round and np.pi * radius**2 >= least_area:
             rows, columns = np.ogrid[: len(preview), : preview.shape[1]]
             return abs(np.hypot(columns - 2 * arc.x, rows - 2 * arc.y) - radius) < 1.5

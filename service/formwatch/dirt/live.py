@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from formwatch.dirt.model import DirtModel
 
 _SAMPLES = 8000
-_MOST_PARTICLES = 500
+_MAX_PARTICLES = 500
 _LIGHTEST_PAPER = 0.97
 # A place's score goes up by one in each frame that finds it darkish, and otherwise down by one.
 _STANDING, _HIGHEST_SCORE = 8, 24
@@ -60,7 +60,7 @@ class LiveDirt:
                 search.inspected_m2,
                 search.levels >= _darkish(search.thresholds),
             )
-            marks = search.particles(_MOST_PARTICLES)
+            marks = search.particles(_MAX_PARTICLES)
         except UncountableError:
             return Tally()
         dirt = [

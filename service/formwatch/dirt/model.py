@@ -12,14 +12,14 @@ from typing import Annotated, Literal
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from formwatch.dirt.learning.descriptors import COLUMNS, GREY_COLUMNS, describe
-from formwatch.dirt.learning.rules import Floats, Gaussian, Indices, Rule, require
+from formwatch.dirt.decision_rules import Floats, Gaussian, Indices, Rule, require
+from formwatch.dirt.descriptors import COLUMNS, GREY_COLUMNS, describe
 from formwatch.dirt.particle import Particle
 from formwatch.errors import ModelError
 from formwatch.files import write_atomically
 
 UNKNOWN = "unknown"
-MOST_TYPES = 24
+MAX_TYPES = 24
 
 # Outlines get rougher and edges sharper with resolution, even when measured in millimetres.
 _DPI_TOLERANCE = 1.1
@@ -29,7 +29,7 @@ _ROWS_AT_ONCE = 256
 
 def check_type_names(names: Sequence[str]) -> None:
     """Raise ValueError unless these can be the types of a model."""
-    require(2 <= len(names) <= MOST_TYPES, f"there must be from 2 to {MOST_TYPES} dirt types")
+    require(2 <= len(names) <= MAX_TYPES, f"there must be from 2 to {MAX_TYPES} dirt types")
     require(len(set(names)) == len(names), "each dirt type needs a name of its own")
     for name in names:
         require(name != UNKNOWN, f"the name {UNKNOWN!r} is kept for particles of no known type")

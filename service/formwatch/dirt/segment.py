@@ -26,9 +26,9 @@ if TYPE_CHECKING:
 # A few cells fill a particle of the usual minimum. Larger ones would wash out thin shives.
 _CELLS_ACROSS_SMALLEST = 2.4
 _USUAL_MIN_AREA_MM2 = CountSettings().min_area_mm2
-_MOST_CROPPED_PIXELS = 80_000_000
+_MAX_CROPPED_PIXELS = 80_000_000
 _HIGHEST_LIMIT = 0.9
-_LEAST_SEED_SHARE = 0.25
+_MIN_SEED_SHARE = 0.25
 
 
 def cell_side(picture: Picture, settings: CountSettings) -> int:
@@ -96,7 +96,7 @@ class Search:
         cropped = 0
         for row, column, cells in find_blobs(self.levels, self.thresholds, fewest, margin):
             cropped += cells.size * cell**2
-            if cropped > _MOST_CROPPED_PIXELS:
+            if cropped > _MAX_CROPPED_PIXELS:
                 raise UncountableError("marks span much of the image: exclude any lines or writing")
             paper = self.paper[
                 (row + len(cells) // 2) * len(self.paper) // rows,
@@ -160,7 +160,7 @@ class Search:
             return False
         around = 1 - min(map(truediv, self.picture.mean_light(crop, ~mask), paper))
         seeds = np.count_nonzero(patch >= self.thresholds.broad_seed)
-        if contrast - around < limit or seeds < _LEAST_SEED_SHARE * np.count_nonzero(mask):
+        if contrast - around < limit or seeds < _MIN_SEED_SHARE * np.count_nonzero(mask):
             return True
         # Grain that rises out of a haze leaves crumbs, none of them a particle's size.
         _, pieces = cv2.connectedComponents(mask.view(np.uint8))

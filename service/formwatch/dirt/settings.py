@@ -9,7 +9,7 @@ Box = tuple[int, int, int, int]
 """Left, top, width and height, in pixels."""
 
 # Fewer pixels than this have no size worth the name, and a noisy sensor makes them by itself.
-_FEWEST_PIXELS = 3
+_MIN_PIXELS = 3
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,7 +46,7 @@ class CountSettings:
 
     def smallest_mm2(self, pixel_size_mm: float) -> float:
         """Give the area of the smallest particle that is counted with pixels of this size."""
-        return max(self.min_area_mm2, _FEWEST_PIXELS * pixel_size_mm**2)
+        return max(self.min_area_mm2, _MIN_PIXELS * pixel_size_mm**2)
 
     def size_classes(self) -> list[tuple[float, float | None]]:
         """Give the bounds of each size class. The first begins at the minimum area."""

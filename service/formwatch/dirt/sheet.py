@@ -25,7 +25,7 @@ _SHEET_MM2 = 1500.0
 _SHEET_SHARE = 0.2
 # One far lighter than its surroundings need only reach this.
 _LIGHT_SHEET_MM2 = 100.0
-_MOST_REGIONS = 24
+_MAX_REGIONS = 24
 _ALIKE = 0.1
 _CORNERS = [0, 0, -1, -1], [0, -1, 0, -1]
 # A speck near the rim cuts a notch in the smooth region. Notches this deep are mended.
@@ -55,7 +55,7 @@ def _within(edges: Mask, preview: Shares, size_mm: float, allowed: Mask) -> Shee
     _, labels, stats, _ = cv2.connectedComponentsWithStats((~edges).view(np.uint8), connectivity=4)
     areas, least = stats[:, cv2.CC_STAT_AREA], _least_area(preview, size_mm)
     regions: list[_Region] = []
-    for label in 1 + np.argsort(-areas[1:])[:_MOST_REGIONS]:
+    for label in 1 + np.argsort(-areas[1:])[:_MAX_REGIONS]:
         if areas[label] < min(least, _LIGHT_SHEET_MM2 / size_mm**2):
             break
         mask = labels == label

@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from formwatch.formation.recipe import Recipe
+from formwatch.formation.feature_spec import FeatureSpec
 
 Invalid = Literal["dark", "saturated", "frozen", "no_sheet"]
 FaultKind = Literal["lamp", "profile", "strobe", "focus", "fouling", "saturation", "frozen"]
@@ -81,6 +81,6 @@ class Observation(NamedTuple):
 
     invalid: Invalid | None
     sample: NDArray[np.float64] | None
-    recipe: Recipe
+    spec: FeatureSpec
     scored: bool
     assessment: Assessment | None

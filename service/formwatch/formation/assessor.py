@@ -8,9 +8,9 @@ import numpy as np
 
 from formwatch.formation.assessment import Assessment, Band
 from formwatch.formation.diagnosis import contributions, describe, describe_better, is_better
+from formwatch.formation.feature_spec import FeatureSpec
 from formwatch.formation.lasting import Debounced
 from formwatch.formation.model import FormationModel, indices_of
-from formwatch.formation.recipe import Recipe
 from formwatch.formation.sample import columns_of
 from formwatch.formation.sensor import SensorHealth, SensorState
 from formwatch.formation.settings import ChartSettings
@@ -26,18 +26,18 @@ _LONGEST_BLINK_S = 2.0
 
 
 class Assessor:
-    """Assesses the windows of one recipe, against a model that suits it, or none."""
+    """Assesses the windows of one spec, against a model that suits it, or none."""
 
     def __init__(
         self,
-        recipe: Recipe,
+        spec: FeatureSpec,
         model: FormationModel | None,
         health: SensorHealth,
         settings: ChartSettings,
         memory: Sequence[float] | None = None,
     ) -> None:
-        self._recipe, self._model = recipe, model
-        self._columns = columns_of(recipe)
+        self._spec, self._model = spec, model
+        self._columns = columns_of(spec)
         self._health = health
         self._chart = model and FormationChart(model, settings, memory)
         self._smoothed: Floats | None = None
@@ -46,12 +46,12 @@ class Assessor:
         self._diagnosis: str | None = None
         self._reference_octaves: list[float | None] | None = None
         if model is None:
-            self.static = StaticPattern(recipe, None)
+            self.static = StaticPattern(spec, None)
         else:
             self.static = StaticPattern(
-                recipe, np.median(model.samples[:, self._columns.static], axis=0)
+                spec, np.median(model.samples[:, self._columns.static], axis=0)
             )
-            self._reference_octaves = [o.value for o in indices_of(model.typical, recipe).octaves]
+            self._reference_octaves = [o.value for o in indices_of(model.typical, spec).octaves]
             quick = np.sqrt(model.noise.quick.diagonal())
             self._odd = _ODD_FRAME_DEVIATIONS * quick + _ODD_FRAME_CHANGE
 
@@ -109,7 +109,7 @@ class Assessor:
         return rows.sum(axis=0) / len(rows), len(rows)
 
     def _indices(self, bands: Floats) -> dict[str, Any]:
-        indices = indices_of(bands, self._recipe)
+        indices = indices_of(bands, self._spec)
         references = self._reference_octaves or [None] * len(indices.octaves)
         return {
             "formation_index": indices.formation_index,
@@ -140,11 +140,11 @@ class Assessor:
         better = self._better.update(looks_better, duration_s) and looks_better and not verdict
         pca, classifier = chart.pca, model.classifier
         if better:
-            self._diagnosis = describe_better(self._recipe, changes)
+            self._diagnosis = describe_better(self._spec, changes)
         elif not verdict:
             self._diagnosis = None
         elif max(t2 / pca.t2_limit, q / pca.q_limit) > limit_share:  # not just about to clear
-            self._diagnosis = describe(self._recipe, chart.cause(changes))
+            self._diagnosis = describe(self._spec, chart.cause(changes))
         parts = pca.t2_contributions(chart.rises), pca.q_contributions(chart.rises)
         return {
             "t2": t2,
@@ -155,7 +155,7 @@ class Assessor:
             "better": better,
             "diagnosis": self._diagnosis,
             "formation_class": classifier.name(paper) if classifier else None,
-            "contributions": contributions(self._recipe, changes, *parts),
+            "contributions": contributions(self._spec, changes, *parts),
             "reference_outdated": sensor.wire_changed and not (verdict or better),
             "memory": chart.memory,
         }

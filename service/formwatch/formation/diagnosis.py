@@ -8,7 +8,7 @@ from typing import cast
 import numpy as np
 
 from formwatch.formation.assessment import Contribution, Direction
-from formwatch.formation.recipe import Recipe
+from formwatch.formation.feature_spec import FeatureSpec
 from formwatch.mspc.pca import Floats
 from formwatch.texture.indices import WIRE_MARK_LEVELS, level_range_mm, stretch_directions
 
@@ -21,10 +21,10 @@ _BLURRED = np.array([-0.2, -0.2, -0.1, -0.1])
 
 
 def contributions(
-    recipe: Recipe, changes: Floats, t2: Floats, q: Floats
+    spec: FeatureSpec, changes: Floats, t2: Floats, q: Floats
 ) -> tuple[Contribution, ...]:
     """Label the parts of the formation bands."""
-    labels = _labels(recipe)[-len(changes) :]
+    labels = _labels(spec)[-len(changes) :]
     parts = zip(labels, t2.tolist(), q.tolist(), np.expm1(changes).tolist(), strict=True)
     return tuple(Contribution(*label, *numbers) for label, *numbers in parts)
 
@@ -43,12 +43,12 @@ def is_blurred(changes: Floats, spread: Floats) -> bool:
     return bool(lost and fine.mean() < changes[-4:-1].min() - 0.1)
 
 
-def describe_better(recipe: Recipe, changes: Floats) -> str:
+def describe_better(spec: FeatureSpec, changes: Floats) -> str:
     """Name the sizes that fell the most."""
-    return f"better than the reference: {describe(recipe, changes, rising=False)}"
+    return f"better than the reference: {describe(spec, changes, rising=False)}"
 
 
-def describe(recipe: Recipe, changes: Floats, *, rising: bool = True) -> str:
+def describe(spec: FeatureSpec, changes: Floats, *, rising: bool = True) -> str:
     """Name the sizes that rose the most, given the changes in the formation bands."""
     details = changes[:-1].reshape(-1, 3).tolist()
     by_scale = [math.log(fmean(math.exp(2 * each) for each in level)) / 2 for level in details]
@@ -61,24 +61,24 @@ def describe(recipe: Recipe, changes: Floats, *, rising: bool = True) -> str:
     while last < len(sizes) - 1 and sizes[last + 1] >= enough > 0:
         last += 1
 
-    finest = recipe.levels - len(details) + 1
+    finest = spec.levels - len(details) + 1
     change = math.expm1(fmean(by_scale[first : last + 1]))
     sentence = (
         f"{'clouds' if first == len(details) else 'flocs'} "
-        f"{_sizes(recipe, finest + first, finest + last)} "
+        f"{_sizes(spec, finest + first, finest + last)} "
         f"{'up' if change > 0 else 'down'} {abs(change):.0%}"
     )
     if rising and first < len(details):
-        md, cd = _directions(recipe).index("MD"), _directions(recipe).index("CD")
+        md, cd = _directions(spec).index("MD"), _directions(spec).index("CD")
         lean = fmean(level[md] - level[cd] for level in details[first : last + 1])
         if abs(lean) > _STRETCHED:
             sentence += f", stretched along {'MD' if lean > 0 else 'CD'}"
     return sentence
 
 
-def _sizes(recipe: Recipe, first_level: int, last_level: int) -> str:
+def _sizes(spec: FeatureSpec, first_level: int, last_level: int) -> str:
     """Word a range of levels. The approximation counts as the level after the coarsest."""
-    pixel_size_mm = recipe.optics.pixel_size_mm
+    pixel_size_mm = spec.optics.pixel_size_mm
     low, high = (
         f"{size:.0f}" if size >= 2.5 else f"{size:.2g}"
         for size in (
@@ -87,22 +87,22 @@ def _sizes(recipe: Recipe, first_level: int, last_level: int) -> str:
         )
     )
     unit = "mm" if pixel_size_mm else "px"
-    return f"over {low} {unit}" if last_level > recipe.levels else f"of {low}–{high} {unit}"
+    return f"over {low} {unit}" if last_level > spec.levels else f"of {low}–{high} {unit}"
 
 
-def _directions(recipe: Recipe) -> list[Direction]:
-    names = stretch_directions(recipe.optics.md_axis)
+def _directions(spec: FeatureSpec) -> list[Direction]:
+    names = stretch_directions(spec.optics.md_axis)
     return [cast(Direction, name if name == "diagonal" else name.upper()) for name in names]
 
 
 @cache
-def _labels(recipe: Recipe) -> list[tuple[str, Direction]]:
-    pixel_size_mm = recipe.optics.pixel_size_mm
+def _labels(spec: FeatureSpec) -> list[tuple[str, Direction]]:
+    pixel_size_mm = spec.optics.pixel_size_mm
     unit = "mm" if pixel_size_mm else "px"
-    ranges = [level_range_mm(level + 1, pixel_size_mm or 1) for level in range(recipe.levels)]
+    ranges = [level_range_mm(level + 1, pixel_size_mm or 1) for level in range(spec.levels)]
     details = [
         (f"{low:.4g}–{high:.4g} {unit}", direction)
         for low, high in ranges
-        for direction in _directions(recipe)
+        for direction in _directions(spec)
     ]
     return [*details, (f"over {ranges[-1][1]:.4g} {unit}", "any")]

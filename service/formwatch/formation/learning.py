@@ -7,12 +7,12 @@ from numpy.typing import ArrayLike, NDArray
 
 from formwatch.errors import ModelError
 from formwatch.formation.classes import UNKNOWN_CLASS
-from formwatch.formation.model import MOST_CLASSES, MOST_EXAMPLES, MOST_SAMPLES, FormationModel
-from formwatch.formation.recipe import Method, Recipe
+from formwatch.formation.feature_spec import FeatureSpec, Method
+from formwatch.formation.model import MAX_CLASSES, MAX_EXAMPLES, MAX_SAMPLES, FormationModel
 from formwatch.formation.sample import columns_of
 from formwatch.formation.screening import find_outliers, refuse_drift, refuse_two_states
 from formwatch.formation.settings import ChartSettings
-from formwatch.mspc.fitting import FEWEST_ROWS, fit_pca
+from formwatch.mspc.fitting import MIN_ROWS, fit_pca
 from formwatch.mspc.pca import Floats, Pca
 from formwatch.texture.indices import WIRE_MARK_LEVELS
 
@@ -21,7 +21,7 @@ from formwatch.texture.indices import WIRE_MARK_LEVELS
 _FORMATION_TOLERANCE = 0.015
 _WIRE_MARK_TOLERANCE = 0.04
 _WANDER_DEVIATIONS = 7
-_LEAST_DRIFT = 0.1
+_MIN_DRIFT = 0.1
 # Finer than any frame's noise, and it halves the file.
 _DECIMALS = 6
 
@@ -29,7 +29,7 @@ _DECIMALS = 6
 def learn_model(
     samples: ArrayLike,
     times_s: ArrayLike,
-    recipe: Recipe,
+    spec: FeatureSpec,
     *,
     grade: str,
     source: str,
@@ -44,31 +44,31 @@ def learn_model(
     two states, is refused.
     """
     rows, times = np.asarray(samples, float).round(_DECIMALS), np.asarray(times_s, float)
-    columns = columns_of(recipe)
-    if len(rows) < FEWEST_ROWS:
-        raise ModelError(f"a reference needs at least {FEWEST_ROWS} valid frames, not {len(rows)}")
+    columns = columns_of(spec)
+    if len(rows) < MIN_ROWS:
+        raise ModelError(f"a reference needs at least {MIN_ROWS} valid frames, not {len(rows)}")
     if times.ndim != 1 or rows.shape != (len(times), columns.width):
         raise ModelError("the reference's samples were not all measured in the same way")
     if not (np.isfinite(rows).all() and np.isfinite(times).all()):
         raise ModelError("the reference's samples are damaged")
 
     wander = (settings or ChartSettings()).wander_percent / 100
-    smallest = max(_LEAST_DRIFT, _WANDER_DEVIATIONS * wander)
+    smallest = max(_MIN_DRIFT, _WANDER_DEVIATIONS * wander)
     first, repeats = _first_showings(rows[:, columns.bands])
     refuse_two_states(rows[first, columns.formation], smallest)
     odd = find_outliers(rows[first, columns.bands])
     refuse_drift(rows[first[~odd], columns.formation], smallest)
 
     outliers = odd[repeats]
-    kept = _thinned(np.flatnonzero(~outliers), MOST_SAMPLES)
-    features = rows[_thinned(first[~odd], MOST_SAMPLES), columns.features]
+    kept = _thinned(np.flatnonzero(~outliers), MAX_SAMPLES)
+    features = rows[_thinned(first[~odd], MAX_SAMPLES), columns.features]
     return FormationModel(
-        recipe,
+        spec,
         grade,
         source,
         rows[kept],
         times[kept],
-        fit_features(features, recipe.method, n_components, alpha),
+        fit_features(features, spec.method, n_components, alpha),
         tuple(np.flatnonzero(outliers).tolist()),
         _kept_examples(examples or {}),
     )
@@ -94,9 +94,9 @@ def _first_showings(bands: Floats) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
     The repeats of a replayed loop would pass for more evidence than there is.
     """
     _, first, repeats = np.unique(bands, axis=0, return_index=True, return_inverse=True)
-    if len(first) < FEWEST_ROWS:
+    if len(first) < MIN_ROWS:
         raise ModelError(
-            f"the reference's frames are identical: it needs at least {FEWEST_ROWS} different "
+            f"the reference's frames are identical: it needs at least {MIN_ROWS} different "
             f"ones, and has {len(first)}"
         )
     return np.sort(first), first.argsort().argsort()[repeats]
@@ -107,11 +107,11 @@ def _thinned(places: NDArray[np.intp], most: int) -> NDArray[np.intp]:
 
 
 def _kept_examples(examples: Mapping[str, Floats]) -> dict[str, Floats]:
-    if len(examples) > MOST_CLASSES:
-        raise ModelError(f"{len(examples)} formation classes are too many; at most {MOST_CLASSES}")
+    if len(examples) > MAX_CLASSES:
+        raise ModelError(f"{len(examples)} formation classes are too many; at most {MAX_CLASSES}")
     if UNKNOWN_CLASS in examples:
         raise ModelError(f"{UNKNOWN_CLASS!r} stands for none of the classes; rename that class")
     return {
-        name: rows[_thinned(np.arange(len(rows)), MOST_EXAMPLES)].round(_DECIMALS)
+        name: rows[_thinned(np.arange(len(rows)), MAX_EXAMPLES)].round(_DECIMALS)
         for name, rows in examples.items()
     }

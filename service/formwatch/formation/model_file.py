@@ -8,16 +8,16 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from formwatch.errors import ModelError
-from formwatch.formation.model import MOST_CLASSES, MOST_EXAMPLES, MOST_SAMPLES, FormationModel
-from formwatch.formation.recipe import Recipe
+from formwatch.formation.feature_spec import FeatureSpec
+from formwatch.formation.model import MAX_CLASSES, MAX_EXAMPLES, MAX_SAMPLES, FormationModel
 from formwatch.formation.sample import columns_of
-from formwatch.mspc.fitting import FEWEST_ROWS
+from formwatch.mspc.fitting import MIN_ROWS
 from formwatch.mspc.pca import Pca
 from formwatch.texture.signature import WAVELETS
 
 FORMAT = "formwatch formation model"
 VERSION = 1
-MOST_BYTES = 8 * 2**20
+MAX_BYTES = 8 * 2**20
 
 _Number = Annotated[float, Field(gt=-1e12, lt=1e12)]
 _Positive = Annotated[float, Field(gt=1e-30, lt=1e30)]
@@ -43,14 +43,14 @@ class _StoredModel(_Stored):
     version: int
     grade: str
     source: Literal["camera", "simulated", "replay", "files"]
-    recipe: Recipe
+    recipe: FeatureSpec
     pca: _StoredPca
     left_out: list[int]
     times_s: list[_Number]
-    samples: Annotated[_Rows, Field(min_length=FEWEST_ROWS, max_length=MOST_SAMPLES)]
+    samples: Annotated[_Rows, Field(min_length=MIN_ROWS, max_length=MAX_SAMPLES)]
     examples: Annotated[
-        dict[str, Annotated[_Rows, Field(min_length=1, max_length=MOST_EXAMPLES)]],
-        Field(max_length=MOST_CLASSES),
+        dict[str, Annotated[_Rows, Field(min_length=1, max_length=MAX_EXAMPLES)]],
+        Field(max_length=MAX_CLASSES),
     ]
 
     @model_validator(mode="after")
@@ -87,7 +87,7 @@ def dump_model(model: FormationModel) -> bytes:
             "version": VERSION,
             "grade": model.grade,
             "source": model.source,
-            "recipe": model.recipe,
+            "recipe": model.spec,
             "pca": pca,
             "left_out": model.left_out,
             "times_s": model.times_s.tolist(),
@@ -101,8 +101,8 @@ def dump_model(model: FormationModel) -> bytes:
 
 def parse_model(data: bytes, name: str) -> FormationModel:
     """Read the content of a model's file. `name` is for error messages."""
-    if len(data) > MOST_BYTES:
-        raise ModelError(f"{name} is too large for a formation model (over {MOST_BYTES >> 20} MB)")
+    if len(data) > MAX_BYTES:
+        raise ModelError(f"{name} is too large for a formation model (over {MAX_BYTES >> 20} MB)")
     try:
         content = json.loads(data)
     except (ValueError, RecursionError) as error:
@@ -141,7 +141,7 @@ def load_model(path: Path) -> FormationModel:
     """Read a model's file."""
     try:
         with path.open("rb") as file:
-            return parse_model(file.read(MOST_BYTES + 1), str(path))
+            return parse_model(file.read(MAX_BYTES + 1), str(path))
     except OSError as error:
         raise ModelError(f"cannot read the model {path}: {error.strerror}") from error
 

@@ -15,7 +15,7 @@ from formwatch_drivers.frame import Frame
 
 _WIRE_MARK_ONLY = "only the wire-mark scales differ: the reference is outdated"
 _BLURRED = "fine detail is lost: the picture is blurred"
-_LEAST_NORMAL_RANGE = 0.02
+_MIN_NORMAL_RANGE = 0.02
 _CLEARLY = 3.0  # standard deviations
 
 
@@ -44,14 +44,14 @@ class Scorer:
 
     def __init__(self, model: FormationModel) -> None:
         self._model = model
-        self._sampler = Sampler(model.recipe)
+        self._sampler = Sampler(model.spec)
         bands = model.samples[:, self._sampler.columns.bands]
-        self._normal_range = np.hypot(bands.std(axis=0), _LEAST_NORMAL_RANGE)
+        self._normal_range = np.hypot(bands.std(axis=0), _MIN_NORMAL_RANGE)
 
     def score(self, frame: Frame) -> Score:
         """Raise `ModelError` for a kind of picture that the model cannot judge."""
         model, pca, columns = self._model, self._model.pca, self._sampler.columns
-        if mismatch := model.recipe.frame_mismatch(frame.pixels.shape, frame.lossy):
+        if mismatch := model.spec.frame_mismatch(frame.pixels.shape, frame.lossy):
             raise ModelError(mismatch)
         measured = self._sampler.measure(frame)
         if reason := why_invalid(measured, frame.full_scale, model):
@@ -60,7 +60,7 @@ class Scorer:
         t2, q = float(pca.t2(sample[columns.features])), float(pca.q(sample[columns.features]))
         abnormal = t2 > pca.t2_limit or q > pca.q_limit
         better, diagnosis = self._explain(sample - model.typical) if abnormal else (False, None)
-        indices = indices_of(sample, model.recipe)
+        indices = indices_of(sample, model.spec)
         classifier = model.classifier
         return Score(
             t2=t2,
@@ -78,14 +78,14 @@ class Scorer:
 
     def _explain(self, change: Floats) -> tuple[bool, str | None]:
         """Tell whether an abnormal picture is better, and what changed, if any band stands out."""
-        columns, recipe = self._sampler.columns, self._model.recipe
+        columns, spec = self._sampler.columns, self._model.spec
         changes = change[columns.formation]
         deviations = change[columns.bands] / self._normal_range
         paper, wire = deviations[columns.formation], deviations[columns.wire]
         if paper.max() > _CLEARLY:
-            return False, describe(recipe, changes)
+            return False, describe(spec, changes)
         if is_blurred(change[columns.bands], self._normal_range):
             return False, _BLURRED
         if is_better(paper):
-            return True, describe_better(recipe, changes)
+            return True, describe_better(spec, changes)
         return False, _WIRE_MARK_ONLY if np.abs(wire).max() > 2 * _CLEARLY else None

@@ -11,20 +11,20 @@ from formwatch.mspc.pca import Floats
 
 _MAD_TO_DEVIATION = 1.4826
 _OUTLYING_DEVIATIONS = 6.0
-_LEAST_SPREAD = 0.02
-_MOST_OUTLIERS = 0.25
-_LEAST_SECOND_STATE = 0.15
+_MIN_SPREAD = 0.02
+_MAX_OUTLIERS = 0.25
+_MIN_SECOND_STATE = 0.15
 _STRETCHES = 5
 
 
 def find_outliers(bands: Floats) -> NDArray[np.bool_]:
     """Mark the rows of log deviations that lie far from the rest in any band."""
     distances = np.abs(bands - np.median(bands, axis=0))
-    spread = np.maximum(_MAD_TO_DEVIATION * np.median(distances, axis=0), _LEAST_SPREAD)
+    spread = np.maximum(_MAD_TO_DEVIATION * np.median(distances, axis=0), _MIN_SPREAD)
     # The spread of a few rows is itself uncertain.
     limit = _OUTLYING_DEVIATIONS * (1 + 6 / len(bands) + (8 / len(bands)) ** 4)
     outliers: NDArray[np.bool_] = np.asarray((distances > limit * spread).any(axis=1))
-    if outliers.mean() > _MOST_OUTLIERS:
+    if outliers.mean() > _MAX_OUTLIERS:
         raise ModelError(
             f"the reference is not steady: {outliers.sum()} of its {len(bands)} frames are unlike "
             "the rest; learn from a calmer stretch"
@@ -35,7 +35,7 @@ def find_outliers(bands: Floats) -> NDArray[np.bool_]:
 def refuse_two_states(bands: Floats, smallest: float) -> None:
     """Refuse rows that fall into two groups, in whatever order, at least `smallest` apart."""
     n = len(bands)
-    least = max(2, math.ceil(_LEAST_SECOND_STATE * n))
+    least = max(2, math.ceil(_MIN_SECOND_STATE * n))
     ordered = np.sort(bands - bands.mean(axis=0), axis=0)
     below = np.arange(least, n - least + 1)[:, None]
     # Otsu's split of each band: the gap between the means, and the spread left within the groups.

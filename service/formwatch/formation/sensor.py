@@ -10,15 +10,15 @@ import numpy as np
 
 from formwatch.formation.assessment import FaultKind, Invalid, SensorFault
 from formwatch.formation.diagnosis import is_blurred
+from formwatch.formation.feature_spec import FeatureSpec
 from formwatch.formation.lasting import Debounced, LastingFaults
 from formwatch.formation.model import FormationModel
-from formwatch.formation.recipe import Recipe
 from formwatch.formation.sample import columns_of
 from formwatch.mspc.pca import Floats
 
 _FRAME_MEMORY_S = 10.0
 _RECENT_S = 10.0
-_FEWEST_LOSSES = 3.5  # windows with a lost frame, within that memory
+_MIN_LOSSES = 3.5  # windows with a lost frame, within that memory
 
 _DIM = 0.06  # of full scale
 _CLIPPED = 0.03  # of the pixels
@@ -60,8 +60,10 @@ class SensorState:
 class SensorHealth:
     """Follows one camera, against a model's reference if there is one."""
 
-    def __init__(self, recipe: Recipe, model: FormationModel | None, faults: LastingFaults) -> None:
-        self._columns = columns_of(recipe)
+    def __init__(
+        self, spec: FeatureSpec, model: FormationModel | None, faults: LastingFaults
+    ) -> None:
+        self._columns = columns_of(spec)
         self._typical = None if model is None else model.typical
         # What varies widely within the reference must move further to be a fault.
         self._spread = np.zeros(self._columns.width) if model is None else model.samples.std(axis=0)
@@ -103,7 +105,7 @@ class SensorHealth:
                 yield SensorFault(kind, message.format("the frames are"), "bad")
                 if invalid[reason] == n_frames > 1:  # An outage says nothing of what follows it.
                     self._lost[reason] = 0.0
-            elif lost > _FEWEST_LOSSES:
+            elif lost > _MIN_LOSSES:
                 yield SensorFault(kind, message.format("some frames are"), "uncertain")
 
     def _picture_faults(self, mean: Floats, fouled_share: float) -> Iterator[SensorFault]:

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from formwatch.formation.recipe import Recipe
+from formwatch.formation.feature_spec import FeatureSpec
 from formwatch.formation.sample import columns_of
 from formwatch.mspc.pca import Floats
 from formwatch.texture.indices import WIRE_MARK_LEVELS
@@ -19,8 +19,8 @@ from formwatch.texture.signature import Measurement, difference_deviations
 
 Pair = tuple[Measurement, Measurement]
 
-_MOST_STATIC = 0.999
-_MOST_PAIRS = 20
+_MAX_STATIC = 0.999
+_MAX_PAIRS = 20
 _AVERAGE_S = 3.0
 _KEEP_CORRECTING_S = 5.0
 _SURE = 5.0  # standard deviations
@@ -30,14 +30,14 @@ _WORTH_REPORTING = 0.12
 _WORTH_REPORTING_UNAIDED = 0.25
 
 
-def static_shares(pair: Pair, recipe: Recipe) -> Floats:
+def static_shares(pair: Pair, spec: FeatureSpec) -> Floats:
     """Give the share of each formation band's variance that two frames have in common."""
-    formation = columns_of(recipe).formation
+    formation = columns_of(spec).formation
     total = pair[0].deviations[formation] ** 2 + pair[1].deviations[formation] ** 2
-    if recipe.levels <= WIRE_MARK_LEVELS:
+    if spec.levels <= WIRE_MARK_LEVELS:
         return np.zeros_like(total)
-    shares = 1 - difference_deviations(*pair, recipe.wavelet) ** 2 / np.maximum(total, 1e-30)
-    return np.asarray(np.clip(shares, -_MOST_STATIC, _MOST_STATIC))
+    shares = 1 - difference_deviations(*pair, spec.wavelet) ** 2 / np.maximum(total, 1e-30)
+    return np.asarray(np.clip(shares, -_MAX_STATIC, _MAX_STATIC))
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,14 +54,14 @@ class Finding:
 class StaticPattern:
     """Follows the static shares, at the cost of one difference per window while they are normal."""
 
-    def __init__(self, recipe: Recipe, reference: Floats | None) -> None:
+    def __init__(self, spec: FeatureSpec, reference: Floats | None) -> None:
         """`reference` is the static shares when the model was learnt."""
-        self._recipe = recipe
-        self._formation = columns_of(recipe).formation
-        bands = np.arange(recipe.n_bands)[self._formation]
-        levels = np.minimum(bands // 3 + 1, recipe.levels)
+        self._spec = spec
+        self._formation = columns_of(spec).formation
+        bands = np.arange(spec.n_bands)[self._formation]
+        levels = np.minimum(bands // 3 + 1, spec.levels)
         # Two unrelated sets of N coefficients correlate by 1/√N, by chance.
-        self._chance = 2.0**levels / math.sqrt(recipe.width * recipe.height)
+        self._chance = 2.0**levels / math.sqrt(spec.width * spec.height)
         self._by_level = np.equal.outer(np.unique(bands // 3), bands // 3).astype(float)
         directions = self._by_level.sum(axis=1)
         self._by_level /= directions[:, None]
@@ -79,14 +79,14 @@ class StaticPattern:
 
     def new_pairs(self) -> deque[Pair]:
         """Give a holder for no more pairs than `update` will use, since they hold thumbnails."""
-        return deque(maxlen=_MOST_PAIRS if self._correcting_s > 0 else 1)
+        return deque(maxlen=_MAX_PAIRS if self._correcting_s > 0 else 1)
 
     def update(self, pairs: deque[Pair], duration_s: float) -> Finding:
         """Take a window's pairs of neighbouring frames."""
         if not pairs:
             return Finding()
         chosen = list(pairs)[::-2]
-        shares = np.array([static_shares(pair, self._recipe) for pair in chosen])
+        shares = np.array([static_shares(pair, self._spec) for pair in chosen])
         latest = shares.sum(axis=0) / len(chosen)
         self._age_s += duration_s
         weight = max(duration_s / (duration_s + _AVERAGE_S), duration_s / self._age_s)

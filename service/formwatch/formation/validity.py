@@ -34,7 +34,7 @@ def why_invalid(
     if strongest < _FEATURELESS or (faint and coarsest < _FLOCS_TO_WEAVE * strongest):
         return "no_sheet"
     if faint and model is not None:
-        columns = columns_of(model.recipe)
+        columns = columns_of(model.spec)
         usual_flocs = math.exp(model.typical[columns.bands][-4:-1].min())
         bright = brightness > _BRIGHTER_WITHOUT_SHEET * model.typical[columns.brightness]
         if coarsest < (_FLOCS_LEFT_IF_BRIGHTER if bright else _FLOCS_LEFT) * usual_flocs:

@@ -34,7 +34,7 @@ class FormationChart(Chart):
         )
         if memory:
             self.recall(memory)
-        self._columns = columns_of(model.recipe)
+        self._columns = columns_of(model.spec)
         self._typical = model.typical[self._columns.bands]
         wire, n_formation = self._columns.wire.stop, len(self.rises)
         self._leak = np.zeros((wire, n_formation))

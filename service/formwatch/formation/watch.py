@@ -7,9 +7,9 @@ from numpy.typing import DTypeLike
 
 from formwatch.formation.assessment import Assessment, Invalid, Observation
 from formwatch.formation.assessor import Assessor
+from formwatch.formation.feature_spec import DEFAULT_WAVELET, FeatureSpec, Optics, spec_for
 from formwatch.formation.lasting import LastingFaults
 from formwatch.formation.model import FormationModel
-from formwatch.formation.recipe import DEFAULT_WAVELET, Optics, Recipe, recipe_for
 from formwatch.formation.sample import Sampler
 from formwatch.formation.sensor import SensorHealth
 from formwatch.formation.settings import ChartSettings
@@ -25,9 +25,9 @@ _LONGEST_WINDOW_S = 1.25
 _CLOCK_ROUNDING_S = 1e-6
 
 
-def prepare(recipe: Recipe | None, dtype: DTypeLike) -> None:
-    """Compile, or load, all that a watch will need for such frames. None is the default recipe."""
-    signature.prepare(recipe.wavelet if recipe else DEFAULT_WAVELET, dtype)
+def prepare(spec: FeatureSpec | None, dtype: DTypeLike) -> None:
+    """Compile, or load, all that a watch will need for such frames. None is the default spec."""
+    signature.prepare(spec.wavelet if spec else DEFAULT_WAVELET, dtype)
     chart.prepare()
 
 
@@ -82,7 +82,7 @@ class FormationWatch:
         return Observation(
             invalid,
             sample,
-            sampler.recipe,
+            sampler.spec,
             sample is not None and self._suitable is not None,
             self._close(window, time_s) if closed else None,
         )
@@ -96,16 +96,16 @@ class FormationWatch:
     def _adapt_to(self, frame: Frame) -> None:
         """Set up for frames like this one, and see whether the model can judge them."""
         model = self._model
-        like = model and model.recipe
-        recipe = (
-            recipe_for(frame, self._optics, like.method, like.wavelet, like.levels)
+        like = model and model.spec
+        spec = (
+            spec_for(frame, self._optics, like.method, like.wavelet, like.levels)
             if like
-            else recipe_for(frame, self._optics)
+            else spec_for(frame, self._optics)
         )
-        self._mismatch = model and model.recipe.mismatch(recipe)
+        self._mismatch = model and model.spec.mismatch(spec)
         self._suitable = None if self._mismatch else model
-        self._sampler = Sampler(recipe)
-        health = SensorHealth(recipe, self._suitable, self._faults)
-        self._assessor = Assessor(recipe, self._suitable, health, self._settings, self._memory)
+        self._sampler = Sampler(spec)
+        health = SensorHealth(spec, self._suitable, self._faults)
+        self._assessor = Assessor(spec, self._suitable, health, self._settings, self._memory)
         self._kind = frame.pixels.shape, frame.full_scale, frame.lossy
         self.restart()

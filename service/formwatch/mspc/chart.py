@@ -25,7 +25,7 @@ _NEIGHBOUR_CORRELATION = 0.6
 # The share of the wander's deviation that is too quick for the baseline to cancel.
 _QUICK_WANDER = 0.4
 _ROWS_IN_AN_AVERAGE = 60
-_LEAST_VARIANCE = 1e-10
+_MIN_VARIANCE = 1e-10
 _REMEMBERED = ("baseline", "offset", "floor")
 
 
@@ -46,7 +46,7 @@ class Chart:
         """`wander` is a standard deviation. It and the smallest changes are in the rows' units."""
         quick = noise.quick.diagonal()
         # What the reference shows beyond the allowance may be of any speed.
-        unexplained = np.maximum(noise.lasting - wander**2, 0) + _LEAST_VARIANCE
+        unexplained = np.maximum(noise.lasting - wander**2, 0) + _MIN_VARIANCE
         self._variables = np.zeros(len(quick), VARIABLE)
         self._variables["quick_var"] = quick
         # The reference had wandered too, when it was taken.
@@ -130,5 +130,5 @@ def _shape_of_averages(quick: Floats, level_var: Floats) -> Pca:
         loadings=axes[:, :a].copy(),
         variances=eigenvalues[:a].copy(),
         t2_limit=squares_limit(np.ones(a), _ALPHA),
-        q_limit=squares_limit(np.append(eigenvalues[a:], _LEAST_VARIANCE), _ALPHA),
+        q_limit=squares_limit(np.append(eigenvalues[a:], _MIN_VARIANCE), _ALPHA),
     )

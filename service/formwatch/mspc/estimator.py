@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from formwatch.mspc.fitting import FEWEST_ROWS, Limits, fit_pca
+from formwatch.mspc.fitting import MIN_ROWS, Limits, fit_pca
 from formwatch.mspc.pca import Floats
 
 
@@ -46,7 +46,7 @@ class PcaMonitor(BaseEstimator):  # type: ignore[misc]
         """Learn from rows of normal operation, in the order of their time."""
         if not isinstance(self.n_components, Integral | None):
             raise ValueError(f"n_components must be an integer or None, not {self.n_components!r}")
-        rows = validate_data(self, X, dtype=np.float64, ensure_min_samples=FEWEST_ROWS)
+        rows = validate_data(self, X, dtype=np.float64, ensure_min_samples=MIN_ROWS)
         self.model_ = fit_pca(
             rows, self.n_components, self.alpha, scale=self.scale, limits=self.limits
         )

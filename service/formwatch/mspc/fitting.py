@@ -14,7 +14,7 @@ from formwatch.mspc.pca import Floats, Pca, principal_axes
 
 Limits = Literal["calibrated", "paper"]
 
-FEWEST_ROWS = 4
+MIN_ROWS = 4
 _BLOCKS = 10
 _EXPLAINED = 0.95
 _ROWS_PER_COMPONENT = 5
@@ -68,8 +68,8 @@ def _check(rows: Floats, alpha: float, limits: Limits) -> None:
         raise ValueError(f"limits must be 'calibrated' or 'paper', not {limits!r}")
     if not 1e-12 <= alpha < 0.5:
         raise ValueError(f"alpha must be between 0 and 0.5, not {alpha}")
-    if len(rows) < FEWEST_ROWS:
-        raise ValueError(f"limits need at least {FEWEST_ROWS} rows, not {len(rows)}")
+    if len(rows) < MIN_ROWS:
+        raise ValueError(f"limits need at least {MIN_ROWS} rows, not {len(rows)}")
     if (rows == rows[0]).all():
         raise ValueError("the rows are identical, so they show no normal variation")
 

@@ -6,7 +6,7 @@ from statistics import NormalDist
 from formwatch.mspc.pca import Floats
 
 # Below this, the power transformation behind equation 5 no longer makes Q normal.
-_LEAST_H0 = 0.01
+_MIN_H0 = 0.01
 
 
 def t2_limit_as_published(n_components: int, n_rows: int, alpha: float) -> float:
@@ -30,7 +30,7 @@ def squares_limit(variances: Floats, alpha: float) -> float:
     theta1, theta2, theta3 = (float(((variances / size) ** power).sum()) for power in (1, 2, 3))
     h0 = 1 - 2 * theta1 * theta3 / (3 * theta2**2)
     normal = -NormalDist().inv_cdf(alpha)
-    if h0 < _LEAST_H0:
+    if h0 < _MIN_H0:
         freedom = theta2**3 / theta3**2
         # Wilson and Hilferty's quantile.
         chi2 = freedom * (1 - 2 / (9 * freedom) + normal * math.sqrt(2 / (9 * freedom))) ** 3

@@ -6,7 +6,7 @@ import numpy as np
 
 from formwatch.mspc.pca import Floats
 
-_FEWEST_BLOCKS = 10
+_MIN_BLOCKS = 10
 _LONGEST_BLOCK = 60
 
 
@@ -28,7 +28,7 @@ def measure_noise(rows: Floats) -> Noise:
     # Successive differences are blind to anything slow (von Neumann).
     steps = np.diff(rows, axis=0)
     quick = steps.T @ steps / (2 * len(steps))
-    size = min(max(len(rows) // _FEWEST_BLOCKS, 1), _LONGEST_BLOCK)
+    size = min(max(len(rows) // _MIN_BLOCKS, 1), _LONGEST_BLOCK)
     blocks = rows[: len(rows) // size * size].reshape(-1, size, rows.shape[1]).mean(axis=1)
     # Twice what quick noise explains is taken off, so that chance is not mistaken for memory.
     lasting = np.maximum(blocks.var(axis=0, ddof=1) - 2 * quick.diagonal() / size, 0)

@@ -7,8 +7,8 @@ from sqlite3 import Connection
 import numpy as np
 from numpy.typing import NDArray
 
+from formwatch.core.names import BANDS
 from formwatch.errors import UsageError
-from formwatch.words import BANDS
 
 _WANDERING = ("formation_index", *BANDS)
 _QUANTITIES = (*_WANDERING, "floc_size_mm", "anisotropy")

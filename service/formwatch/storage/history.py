@@ -18,10 +18,10 @@ T = TypeVar("T")
 
 
 class History:
-    def __init__(self, path: Path, most_bytes: float) -> None:
+    def __init__(self, path: Path, max_bytes: float) -> None:
         prepare(path, SCHEMA)
         self.path = path
-        self.writer = Writer(path, partial(trim, most_bytes=most_bytes))
+        self.writer = Writer(path, partial(trim, max_bytes=max_bytes))
 
     def run(
         self, query: Callable[Concatenate[Connection, P], T], *args: P.args, **kwargs: P.kwargs

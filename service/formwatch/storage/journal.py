@@ -7,7 +7,7 @@ from typing import Literal
 
 from pydantic import TypeAdapter
 
-from formwatch.words import AlarmKind
+from formwatch.core.names import AlarmKind
 
 Subject = Literal[AlarmKind, "machine", "model", "trial", "simulator", "service"]
 

@@ -11,13 +11,14 @@ from numpy.typing import NDArray
 from pydantic import TypeAdapter
 
 from formwatch.dirt.tally import Tally
-from formwatch.formation.recipe import Recipe
+from formwatch.formation.feature_spec import FeatureSpec
+from formwatch.formation.sample import Samples
 from formwatch.storage.schema import MEANS, SUMMARY, SUMMARY_STEPS_S
 
 COLUMNS = ("grade", "reel", "status", "alarm", *MEANS)
 """What is stored of a reading, under the reading's own names."""
 TALLY = TypeAdapter(Tally)
-_RECIPE = TypeAdapter(Recipe)
+_RECIPE = TypeAdapter(FeatureSpec)
 _SAMPLE_TYPE = "<f4"
 
 
@@ -30,15 +31,8 @@ class Second:
     measured: bool
     reel_serial: int | None = None
     dirt: Tally | None = None
-    sample: tuple[Recipe, NDArray[np.float64]] | None = None
+    sample: tuple[FeatureSpec, NDArray[np.float64]] | None = None
     """One frame's signature, from which a reference can be learnt later."""
-
-
-@dataclass(frozen=True, slots=True)
-class Samples:
-    recipe: Recipe
-    rows: NDArray[np.float64]
-    times_s: NDArray[np.float64]
 
 
 _INSERT = f"""
@@ -67,7 +61,7 @@ _SUMMARISE = [
 
 
 @cache
-def _recipe_json(recipe: Recipe) -> str:
+def _recipe_json(recipe: FeatureSpec) -> str:
     return _RECIPE.dump_json(recipe).decode()
 
 
@@ -103,7 +97,7 @@ def marked_samples(
     ).fetchall()
     if not rows:
         return None
-    recipes: Mapping[int, Recipe] = {
+    recipes: Mapping[int, FeatureSpec] = {
         key: _RECIPE.validate_json(text) for key, text in db.execute("SELECT * FROM recipes")
     }
     latest = recipes[rows[-1]["recipe"]]

@@ -10,8 +10,8 @@ from typing import Any
 
 from pydantic import TypeAdapter
 
+from formwatch.core.names import Status
 from formwatch.storage.readings import TALLY
-from formwatch.words import Status
 
 
 @dataclass(frozen=True, slots=True)

@@ -16,19 +16,19 @@ _ALLOWANCES = {
 _READINGS_AT_A_TIME = 500
 
 
-def trim(db: Connection, most_bytes: float) -> None:
+def trim(db: Connection, max_bytes: float) -> None:
     """Delete a little, so that even a much lowered limit never holds up other writes."""
     for table, (share, row_bytes) in _ALLOWANCES.items():
-        kept = max(1, int(most_bytes * share / row_bytes))
+        kept = max(1, int(max_bytes * share / row_bytes))
         db.execute(f"DELETE FROM {table} WHERE id <= (SELECT max(id) FROM {table}) - ?", [kept])
     pages, free, page_bytes = (
         db.execute(f"PRAGMA {name}").fetchone()[0]
         for name in ("page_count", "freelist_count", "page_size")
     )
-    if (pages - free) * page_bytes > most_bytes:
+    if (pages - free) * page_bytes > max_bytes:
         db.execute(
             "DELETE FROM readings WHERE id < (SELECT min(id) FROM readings) + ?",
             [_READINGS_AT_A_TIME],
         )
-    for _ in range(min(free, pages - int(most_bytes / page_bytes), 1000)):
+    for _ in range(min(free, pages - int(max_bytes / page_bytes), 1000)):
         db.execute("PRAGMA incremental_vacuum(1)")

@@ -1,6 +1,6 @@
 """The tables of the history file. Changing them means a new format version, and a migration."""
 
-from formwatch.words import BANDS
+from formwatch.core.names import BANDS
 
 MEANS = (
     "t2",

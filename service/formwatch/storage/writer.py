@@ -13,7 +13,7 @@ from formwatch.storage.database import StorageError, connect, explained
 
 Write = Callable[[sqlite3.Connection], object]
 
-_MOST_WAITING = 20_000
+_MAX_WAITING = 20_000
 _RETRY_S = 1.0
 _HUNG_S = 15.0
 
@@ -35,8 +35,8 @@ class Writer:
         self._tidy = tidy
         with explained(path):
             self._connection = connect(path)
-        self._readings: deque[Write] = deque(maxlen=_MOST_WAITING)
-        self._events: deque[Write] = deque(maxlen=_MOST_WAITING)
+        self._readings: deque[Write] = deque(maxlen=_MAX_WAITING)
+        self._events: deque[Write] = deque(maxlen=_MAX_WAITING)
         self._latest: dict[str, Write] = {}
         self._next: Future[None] | None = None
         self._changed = threading.Condition()

@@ -19,7 +19,7 @@ Direction = Literal["md", "cd", "diagonal"]
 FORMATION_RANGE_MM = (1.0, 8.0)
 OCTAVE_EDGES_MM = (0.25, 0.5, 1.0, 2.0, 4.0, 8.0, 16.0)
 WIRE_MARK_LEVELS = 2
-_MOST_OCTAVES_OUT_OF_REACH = 0.5
+_MAX_OCTAVES_OUT_OF_REACH = 0.5
 
 
 @dataclass(frozen=True, slots=True)
@@ -110,5 +110,5 @@ def _overlaps(edges: NDArray[Any], from_mm: float, to_mm: float) -> NDArray[np.f
     low, high = math.log2(from_mm), math.log2(to_mm)
     overlaps = np.diff(np.clip(edges[:-1], low, high))
     reached = overlaps.sum()
-    in_reach = high - low - reached <= _MOST_OCTAVES_OUT_OF_REACH
+    in_reach = high - low - reached <= _MAX_OCTAVES_OUT_OF_REACH
     return np.asarray(overlaps * ((high - low) / reached if in_reach else math.nan))

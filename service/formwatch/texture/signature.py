@@ -18,11 +18,11 @@ from formwatch_drivers.jit import read_only
 Floats = NDArray[np.float64]
 Correction = Literal["divide", "subtract"]
 
-MOST_LEVELS = 16
+MAX_LEVELS = 16
 
 # Dark patches can bend the fitted light towards zero, and dividing by that would swamp the rest.
-_LEAST_LIGHT_SHARE = 0.5
-_LEAST_LIGHT_COUNTS = 1e-3
+_MIN_LIGHT_SHARE = 0.5
+_MIN_LIGHT_COUNTS = 1e-3
 _ABOVE_ANY_LIGHT = 2.0**20
 _CAMERA_TYPES = frozenset(map(np.dtype, (np.uint8, np.uint16)))
 
@@ -99,7 +99,7 @@ def measure(
     fit, saturated, by_row, by_column = survey(pixels, float(black_level), int(full_scale))
     mean = fit[0]
     if correction == "divide":
-        floor, unit = max(_LEAST_LIGHT_SHARE * mean, _LEAST_LIGHT_COUNTS), 1.0
+        floor, unit = max(_MIN_LIGHT_SHARE * mean, _MIN_LIGHT_COUNTS), 1.0
     else:  # The kernel always divides, so have it divide by a constant that can be undone.
         floor = unit = _ABOVE_ANY_LIGHT
     flat_field = by_row, by_column, np.float32(floor)
@@ -110,7 +110,7 @@ def measure(
         deviations=deviations,
         mean=mean,
         saturated_share=saturated / pixels.size,
-        lamp=np.array(fit[1:]) / max(mean, _LEAST_LIGHT_COUNTS),
+        lamp=np.array(fit[1:]) / max(mean, _MIN_LIGHT_COUNTS),
         fingerprint=hash((*fit, *deviations.tolist())),
         thumbnail=thumbnail,
     )
@@ -137,8 +137,8 @@ def check_transform(wavelet: str, levels: int) -> None:
     """Refuse a transform that cannot be had."""
     if wavelet not in WAVELETS:
         raise TransformError(f"wavelet {wavelet!r} is not one of {', '.join(WAVELETS)}")
-    if not (isinstance(levels, int | np.integer) and 1 <= levels <= MOST_LEVELS):
-        raise TransformError(f"levels must be a whole number from 1 to {MOST_LEVELS}, not {levels}")
+    if not (isinstance(levels, int | np.integer) and 1 <= levels <= MAX_LEVELS):
+        raise TransformError(f"levels must be a whole number from 1 to {MAX_LEVELS}, not {levels}")
 
 
 def _check(picture: NDArray[Any], wavelet: str, levels: int) -> None:

@@ -1,0 +1,58 @@
+"""One camera's analyzers in a row: frames go in, and a window of results comes out."""
+
+from collections.abc import Sequence
+
+from formwatch.analyzers.base import WINDOW_S, Analyzer, Context, MeasuredFrame, Window
+from formwatch.analyzers.measuring import FrameMeter
+from formwatch_drivers.frame import Frame
+
+_MIN_GAP_S = 5.0
+_GAP_PERIODS = 3
+_ROUNDING_S = 1e-6
+
+
+class AnalyzerChain:
+    """It runs on the frames' own time, so a replay at any speed gives the same results."""
+
+    def __init__(self, meter: FrameMeter, analyzers: Sequence[Analyzer]) -> None:
+        self.analyzers = analyzers
+        self.next_context = Context()
+        """Any thread may assign it. It is taken when the next window starts."""
+        self.context = self.next_context
+        """The context of the present window, or of the one just returned."""
+        self._meter = meter
+        self._start_s = self._last_s = self._period_s = 0.0
+        self._n_frames = 0
+        self._started = self._after_gap = False
+
+    def add(self, frame: Frame) -> tuple[MeasuredFrame, Window | None]:
+        """Analyse a frame. Return it as measured, and the window if this frame ends one."""
+        if not self._n_frames:
+            self.context = self.next_context
+            for analyzer in self.analyzers:
+                analyzer.context = self.context
+        measured = self._meter.measure(frame, self.context)
+        self._advance_clock(frame.time_s)
+        for analyzer in self.analyzers:
+            analyzer.process(measured)
+        self._n_frames += 1
+        duration_s = frame.time_s - self._start_s
+        if duration_s < WINDOW_S - _ROUNDING_S:
+            return measured, None
+        window = Window(duration_s, self._n_frames, self._after_gap)
+        self._start_s, self._n_frames, self._after_gap = frame.time_s, 0, False
+        for analyzer in self.analyzers:
+            window.results[analyzer.name] = analyzer.flush(window)
+        return measured, window
+
+    def _advance_clock(self, time_s: float) -> None:
+        """Leave a pause out of the window's duration, so that it cannot use up an alarm's delay."""
+        interval_s = time_s - self._last_s
+        if not self._started:
+            self._start_s, interval_s = time_s, 0.0
+        elif not 0 <= interval_s <= _GAP_PERIODS * self._period_s + WINDOW_S:
+            self._start_s += interval_s - self._period_s
+            self._after_gap |= not 0 <= interval_s <= _MIN_GAP_S
+        self._started, self._last_s = True, time_s
+        # One long interval is a pause. Several in a row are a lower frame rate.
+        self._period_s = min(abs(interval_s), _GAP_PERIODS * self._period_s + WINDOW_S)

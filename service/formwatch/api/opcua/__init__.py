@@ -1,6 +1,0 @@
-"""The OPC UA server, for a DCS that cannot poll HTTP. It needs the `opcua` extra."""
-
-from formwatch.api.opcua.identity import load_identity
-from formwatch.api.opcua.server import serving
-
-__all__ = ["load_identity", "serving"]

@@ -1,0 +1,1 @@
+"""What all layers share: declared values, alarm rules, camera geometry, clocks and timers."""

@@ -1,0 +1,1 @@
+"""The laboratory: scans, dirt training and synthesis, the study, and reports."""

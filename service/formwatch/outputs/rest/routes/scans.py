@@ -1,0 +1,81 @@
+"""Counting the dirt on a posted scan."""
+
+import asyncio
+import json
+import tempfile
+from functools import partial
+from pathlib import Path
+from typing import Annotated, Any
+
+from fastapi import APIRouter, HTTPException, Query, Request, Response
+from pydantic import Field
+
+from formwatch.dirt.count import count_sheet
+from formwatch.dirt.model import DirtModel
+from formwatch.dirt.settings import CountSettings
+from formwatch.errors import UsageError
+from formwatch.outputs.rest.access import Anyone
+from formwatch.outputs.rest.context import Parameters, Service
+from formwatch.storage.database import StorageError
+from formwatch_drivers.images import decode_image
+
+router = APIRouter(prefix="/dirt", tags=["dirt"])
+
+MAX_AT_ONCE = 4
+_DEFAULTS = CountSettings()
+_IMAGE = {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}
+_RESULT = {"application/json": {"schema": {"type": "object"}}}
+
+
+class ScanQuery(Parameters):
+    dpi: float | None = Field(default=None, description="By default, what the file states.")
+    min_area_mm2: float = _DEFAULTS.min_area_mm2
+    min_contrast: float = _DEFAULTS.min_contrast
+    grammage_g_m2: float | None = None
+    class_edges_mm2: list[float] = Field(list(_DEFAULTS.class_edges_mm2), max_length=20)
+    exclude: list[Annotated[str, Field(pattern=r"^[0-9]{1,6}(,[0-9]{1,6}){3}$")]] = Field(
+        [], max_length=100, description="Regions as left,top,width,height in pixels."
+    )
+
+    def settings(self) -> CountSettings:
+        boxes = tuple(tuple(map(int, box.split(","))) for box in self.exclude)
+        lists: dict[str, Any] = {"exclude": boxes, "class_edges_mm2": tuple(self.class_edges_mm2)}
+        try:
+            return CountSettings(**self.model_dump() | lists)
+        except ValueError as error:
+            raise UsageError(str(error)) from error
+
+
+def _count(path: Path, settings: CountSettings, model: DirtModel | None) -> str:
+    image = decode_image(path.read_bytes(), "the scan")
+    return json.dumps(count_sheet(image, settings, model).record())
+
+
+@router.post(
+    "/count",
+    response_class=Response,
+    responses={200: {"content": _RESULT}},
+    openapi_extra={"requestBody": {"required": True, "content": _IMAGE}},
+)
+async def count_dirt(
+    monitor: Service, request: Request, query: Annotated[ScanQuery, Query()], _: Anyone
+) -> Response:
+    """Send the image file itself as the body. The result is that of `formwatch dirt count`."""
+    if request.headers.get("content-type", "").startswith("multipart/"):
+        raise HTTPException(415, "send the file itself as the body, as curl --data-binary does")
+    settings, state = query.settings(), request.app.state
+    if state.scan_turns.locked():
+        raise HTTPException(429, f"{MAX_AT_ONCE} scans are waiting already", {"Retry-After": "5"})
+    # A scan can outweigh the rest of the service, so it goes to the other process by way of a file.
+    async with state.scan_turns:
+        try:
+            with tempfile.TemporaryDirectory(dir=state.uploads) as folder:
+                path = Path(folder) / "scan"
+                with path.open("wb") as file:
+                    async for chunk in request.stream():
+                        await asyncio.to_thread(file.write, chunk)
+                work = partial(_count, path, settings, state.scan_model)
+                result = await monitor.scanner.run_async(work)
+        except OSError as error:
+            raise StorageError(f"cannot hold the scan on disk: {error.strerror}") from error
+    return Response(result, media_type="application/json")

@@ -1,0 +1,136 @@
+"""Running the service until it is told to stop."""
+
+import asyncio
+import gc
+import logging
+import os
+import signal
+import socket
+import ssl
+import sys
+from collections.abc import Callable
+from contextlib import AbstractAsyncContextManager, AsyncExitStack, nullcontext
+from functools import partial
+from importlib.util import find_spec
+
+import uvicorn
+from fastapi import FastAPI
+
+from formwatch.config import Config
+from formwatch.config.service import HttpConfig, Listener
+from formwatch.errors import UsageError
+from formwatch.outputs.rest.access import TOKEN_VARIABLE, Tokens
+from formwatch.outputs.rest.app import make_app
+from formwatch.outputs.systemd import keep_watchdog_fed
+from formwatch.runtime.assembly import assembled, running
+from formwatch.runtime.monitor import Monitor
+from formwatch.storage.folder import DataFolder, claim
+
+log = logging.getLogger(__name__)
+
+# A worker that wants the GIL back waits this long for a busy request to give it up.
+_SWITCH_INTERVAL_S = 0.0002
+
+
+def serve(config: Config) -> None:
+    """Find out all that is quick to find wrong, and then start the cameras."""
+    with claim(config.data_dir, config.source) as folder, _listen(config.http) as listener:
+        _check_certificate(config.http)
+        tokens = Tokens(config.tokens, folder)
+        opcua = _opcua(config, tokens)
+        with assembled(config, folder) as monitor:
+            server = _http_server(make_app(monitor, tokens, folder.uploads), config.http)
+            greet = partial(_announce, config, listener.getsockname()[1], tokens, folder)
+            run = _run(monitor, server, listener, opcua(monitor), greet)
+            # Not asyncio.run, which at the end would wait for any long query or scan.
+            asyncio.new_event_loop().run_until_complete(run)
+
+
+async def _run(
+    monitor: Monitor,
+    server: uvicorn.Server,
+    listener: socket.socket,
+    opcua: AbstractAsyncContextManager[None],
+    greet: Callable[[], None],
+) -> None:
+    async with AsyncExitStack() as stack:
+        await stack.enter_async_context(opcua)
+        sys.setswitchinterval(_SWITCH_INTERVAL_S)
+        # A full collection over all that the libraries have loaded would hold up several frames.
+        gc.freeze()
+        gc.set_threshold(2000)
+        for stop in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(stop, server.handle_exit)
+        stack.enter_context(running(monitor))
+        stack.callback(asyncio.create_task(keep_watchdog_fed(monitor)).cancel)
+        greet()
+        await server.serve([listener])
+
+
+def _opcua(
+    config: Config, tokens: Tokens
+) -> Callable[[Monitor], AbstractAsyncContextManager[None]]:
+    if config.opcua is None:
+        return lambda _: nullcontext()
+    if find_spec("asyncua") is None:
+        raise UsageError("[opcua] needs formwatch's opcua extra: install it with --extra opcua")
+    from formwatch.outputs.opcua import load_identity, serving
+
+    return partial(
+        serving, load_identity(config.opcua, config.data_dir), _listen(config.opcua), tokens
+    )
+
+
+def _http_server(app: FastAPI, http: HttpConfig) -> uvicorn.Server:
+    config = uvicorn.Config(
+        app,
+        log_config=None,
+        log_level="error",
+        access_log=False,
+        lifespan="off",
+        ws="none",
+        proxy_headers=False,
+        server_header=False,
+        timeout_keep_alive=75,
+        timeout_graceful_shutdown=0,
+        ssl_certfile=http.certificate,
+        ssl_keyfile=http.key,
+    )
+    config.load()
+    return uvicorn.Server(config)
+
+
+def _listen(http: Listener) -> socket.socket:
+    try:
+        family, *_, address = socket.getaddrinfo(http.host, http.port, type=socket.SOCK_STREAM)[0]
+        listener = socket.create_server(address, family=family, backlog=512)
+    except (OSError, UnicodeError) as error:
+        cause = str(getattr(error, "strerror", error)).partition(" (while")[0]
+        raise UsageError(f"cannot listen on {http.host} port {http.port}: {cause}") from error
+    # asyncio leaves Nagle's algorithm on for a socket made this way, at 40 ms an answer.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
+
+
+def _check_certificate(http: HttpConfig) -> None:
+    if http.certificate:
+        try:
+            ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER).load_cert_chain(http.certificate, http.key, "")
+        except OSError as error:
+            pair = f"{http.certificate} and {http.key}"
+            raise UsageError(
+                f"cannot use {pair} as certificate and key: {error.strerror}"
+            ) from error
+
+
+def _announce(config: Config, port: int, tokens: Tokens, folder: DataFolder) -> None:
+    http = config.http
+    host = f"[{http.host}]" if ":" in http.host else http.host
+    url = f"{'https' if http.certificate else 'http'}://{host}:{port}"
+    cameras = ", ".join(f"{name} ({camera.source})" for name, camera in config.cameras.items())
+    log.info("watching %s; listening on %s", cameras, url)
+    from_variable = os.environ.get(TOKEN_VARIABLE, "").strip()
+    log.info("the write token is in %s", TOKEN_VARIABLE if from_variable else folder.token_file())
+    # Only on a terminal, only for the simulator, and never to a log.
+    if config.source == "simulated" and sys.stderr.isatty() and not from_variable:
+        print(f"\n    Open {url}/#token={tokens.admin}\n", file=sys.stderr)
