@@ -1,4 +1,4 @@
-"""The errors that a user can put right. Each message is one line: what was wrong, what to do."""
+"""Errors that a user can correct. Each message is one line: what was wrong and what to do."""
 
 
 class FormwatchError(Exception):
@@ -11,3 +11,7 @@ class ImageError(FormwatchError):
 
 class CameraError(FormwatchError):
     """A camera is not delivering frames."""
+
+
+class WaitingForTriggerError(CameraError):
+    """A camera that the machine triggers still answers, but no trigger comes."""
