@@ -160,6 +160,21 @@ def test_corrections_match_least_squares_and_pywavelets(height, width, turned, s
         expected = reference(flat, levels=3)
         np.testing.assert_allclose(measured.deviations, expected, 1e-4, 1e-4 * expected.max())
         assert measured.mean == pytest.approx(pixels.mean() - 30)
+        np.testing.assert_allclose(measured.row_light, light.mean(axis=1), 1e-5)
+        np.testing.assert_allclose(measured.column_light, light.mean(axis=0), 1e-5)
+
+
+@given(st.integers(1, 150), st.integers(3, 150), st.sampled_from([np.uint8, np.uint16]), seeds)
+def test_profiles_and_cell_extremes_match_numpy(height, width, dtype, seed):
+    top = np.iinfo(dtype).max
+    pixels = np.random.default_rng(seed).integers(0, top, (height, width), dtype, endpoint=True)
+    measured = measure(pixels, top - 9, 7, levels=1)
+    np.testing.assert_allclose(measured.row_means + 7, pixels.mean(axis=1), 1e-6)
+    np.testing.assert_allclose(measured.column_means + 7, pixels.mean(axis=0), 1e-6)
+    starts = range(0, height, 8)
+    np.testing.assert_array_equal(measured.cell_minima, np.minimum.reduceat(pixels, starts))
+    np.testing.assert_array_equal(measured.cell_maxima, np.maximum.reduceat(pixels, starts))
+    assert measured.saturated_share == (pixels >= top - 9).mean()
 
 
 def test_the_lamp_is_found_and_leaves_no_trace():

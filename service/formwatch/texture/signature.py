@@ -50,6 +50,15 @@ class Measurement:
     """Equal for equal pixels, and all but certainly unequal otherwise."""
     thumbnail: NDArray[np.float32]
     """The corrected picture without its two finest levels, at a quarter of its size."""
+    row_means: Floats
+    """The mean of each row of pixels, in counts above black."""
+    column_means: Floats
+    row_light: Floats
+    """The mean of the fitted light in each row. `row_means / row_light - 1` is corrected."""
+    column_light: Floats
+    cell_minima: NDArray[Any]
+    """The darkest pixel of each cell, as the camera gave it. A cell is 8 rows of one column."""
+    cell_maxima: NDArray[Any]
 
 
 def signature(image: ArrayLike, wavelet: str = "db4", levels: int = 5) -> Floats:
@@ -96,7 +105,9 @@ def measure(
     if pixels.dtype not in _CAMERA_TYPES:
         raise PictureError(f"a frame's pixels must be uint8 or uint16, not {pixels.dtype}")
     pixels = read_only(pixels)
-    fit, saturated, by_row, by_column = survey(pixels, float(black_level), int(full_scale))
+    fit, saturated, by_row, by_column, rows, columns, extremes = survey(
+        pixels, float(black_level), int(full_scale)
+    )
     mean = fit[0]
     if correction == "divide":
         floor, unit = max(_MIN_LIGHT_SHARE * mean, _MIN_LIGHT_COUNTS), 1.0
@@ -113,6 +124,12 @@ def measure(
         lamp=np.array(fit[1:]) / max(mean, _MIN_LIGHT_COUNTS),
         fingerprint=hash((*fit, *deviations.tolist())),
         thumbnail=thumbnail,
+        row_means=rows[0],
+        column_means=columns[0],
+        row_light=rows[1],
+        column_light=columns[1],
+        cell_minima=extremes[0],
+        cell_maxima=extremes[1],
     )
 
 
