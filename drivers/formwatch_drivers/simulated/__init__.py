@@ -3,16 +3,23 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from formwatch_drivers.simulated.conditions import Conditions, Fault, FormationClass
+from formwatch_drivers.simulated.conditions import CONTROLS, Conditions, Fault, FormationClass
 
 if TYPE_CHECKING:
     from formwatch_drivers.simulated.camera import SimulatedCamera, independent_frames
 
-__all__ = ["Conditions", "Fault", "FormationClass", "SimulatedCamera", "independent_frames"]
+__all__ = [
+    "CONTROLS",
+    "Conditions",
+    "Fault",
+    "FormationClass",
+    "SimulatedCamera",
+    "independent_frames",
+]
 
 
 def __getattr__(name: str) -> Any:
-    # The camera brings in Numba, which those who only name conditions need not wait for.
+    # The camera imports Numba, which is slow. Code that only uses `Conditions` does not need it.
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     return getattr(import_module(f"{__name__}.camera"), name)

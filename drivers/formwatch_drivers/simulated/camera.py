@@ -1,7 +1,6 @@
-"""The simulator's two faces: a live camera, and a supply of independent sheets."""
+"""The simulator as a live camera, and as a source of independent frames."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import TypedDict, Unpack
 
 import numpy as np
@@ -11,15 +10,15 @@ from formwatch_drivers.errors import CameraError
 from formwatch_drivers.frame import Frame
 from formwatch_drivers.pacing import Pacer
 from formwatch_drivers.simulated.conditions import Conditions
-from formwatch_drivers.simulated.rig import PASSING_PERIOD_S, MdAxis, Rig
+from formwatch_drivers.simulated.renderer import FrameRenderer, MdAxis
 from formwatch_drivers.simulated.sheets import FreshSheets, SplicedSheets
 from formwatch_drivers.simulated.wander import BANDS, Wander
 
 _NORMAL = Conditions()
 
 
-class Picture(TypedDict, total=False):
-    """Unless given: 8 bits, 768×576 pixels of 0.2 mm, MD vertical, and black at 0."""
+class PictureFormat(TypedDict, total=False):
+    """The defaults are 8 bits, 768×576 pixels of 0.2 mm, MD vertical, and black at 0."""
 
     bit_depth: int
     width: int
@@ -35,14 +34,19 @@ class SimulatedCamera:
     simulated = True
 
     def __init__(
-        self, *, seed: int = 0, fps: float = 60.0, wander: float = 1.0, **picture: Unpack[Picture]
+        self,
+        *,
+        seed: int = 0,
+        fps: float = 60.0,
+        wander: float = 1.0,
+        **picture: Unpack[PictureFormat],
     ) -> None:
         """`wander` multiplies the machine's normal wander; 0 holds it still."""
         self.conditions = _NORMAL
         """Assign from any thread; the next frame shows it."""
         self._pacer = Pacer(fps)
         self._wander = Wander(np.random.default_rng([seed, 3]), wander)
-        self._rig = Rig(SplicedSheets, seed, **picture)
+        self._renderer = FrameRenderer(SplicedSheets, seed, **picture)
         self._connected = True
         self._reconnects = 0
 
@@ -56,7 +60,7 @@ class SimulatedCamera:
 
     def open(self) -> None:
         # The first frame loads the kernels, and frames would be missed meanwhile.
-        self._rig.photograph(_NORMAL, Wander().at([0])[0], 0.0)
+        self._renderer.render(_NORMAL, Wander().at([0])[0], 0.0)
         self._pacer.start()
 
     def read(self, timeout_s: float) -> Frame | None:
@@ -76,21 +80,22 @@ class SimulatedCamera:
         """There is nothing to release."""
 
     def render(self, time_s: float) -> Frame:
-        """Give the next live frame, as at `time_s`, without waiting. Needs no `open`."""
-        return self._rig.photograph(self.conditions, self._wander.at([time_s])[0], time_s)
+        """Return the live frame at `time_s` without waiting. It works without `open`."""
+        return self._renderer.render(self.conditions, self._wander.at([time_s])[0], time_s)
 
 
 def independent_frames(
-    count: int, conditions: Conditions = _NORMAL, seed: int = 0, **picture: Unpack[Picture]
+    count: int, conditions: Conditions = _NORMAL, seed: int = 0, **picture: Unpack[PictureFormat]
 ) -> Iterator[Frame]:
-    """Photograph sheets of fresh fibres, with no wander, stamped 1/60 s apart.
+    """Return frames of newly laid fibres, with no wander and with times 1/60 s apart.
 
-    A passing fault shows in every frame. One seed lays the same fibres under any conditions, so
-    use another seed for each set that must be independent.
+    A droplet, the seam and a periodic defect show in every frame. One seed lays the same fibres
+    under any conditions, so use another seed for each set that must be independent.
     """
-    rig = Rig(FreshSheets, seed, **picture)
-    frames = (
-        rig.photograph(conditions, np.zeros(BANDS), index * PASSING_PERIOD_S)
-        for index in range(count)
-    )
-    return (replace(frame, time_s=index / 60) for index, frame in enumerate(frames))
+    renderer = FrameRenderer(FreshSheets, seed, **picture)
+
+    def render(time_s: float) -> Frame:
+        renderer.show_passing_marks(time_s)
+        return renderer.render(conditions, np.zeros(BANDS), time_s)
+
+    return (render(index / 60) for index in range(count))

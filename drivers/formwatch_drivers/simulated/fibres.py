@@ -1,6 +1,6 @@
 """Fibres laid down in flocs: a Neyman–Scott process of short, bent, MD-leaning strokes.
 
-This gives a sheet its look. How strong each scale is, is left to `formation`.
+This gives a sheet its look. The module `formation` sets the strength of each scale.
 """
 
 from functools import lru_cache
@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from formwatch_drivers.jit import kernel
-from formwatch_drivers.simulated.view import Plane, frequencies
+from formwatch_drivers.simulated.view import NOMINAL_PIXEL_MM, Plane, frequencies
 
 Indices = NDArray[np.uint32]
 
@@ -27,10 +27,11 @@ The first are loose fibres.
 def lay_fibres(
     rows: int, columns: int, pixel_size_mm: float, rng: np.random.Generator, share: float = 1.0
 ) -> NDArray[np.complex64]:
-    """Give the `rfft2` of a fresh, periodic sheet, scaled to an expected power of 1 throughout.
+    """Return the `rfft2` of a fresh, periodic sheet, scaled to an expected power of 1 throughout.
 
     With a smaller `share` of the usual number of fibres, each stands out more.
     """
+    share *= max(1.0, pixel_size_mm / NOMINAL_PIXEL_MM)  # a larger pixel covers more fibres
     shapes = _shapes(pixel_size_mm)
     kinds, down, across = np.nonzero(shapes)
     starts = np.searchsorted(kinds, np.arange(_SHAPES + 1)).astype(np.uint32)

@@ -46,7 +46,7 @@ class Sensor:
 
 @cache
 def _noise() -> Plane:
-    """Drawing normal deviates would cost more than the rest of a frame, so rows borrow these."""
+    """Drawing normal deviates would cost more than the rest of a frame, so rows reuse these."""
     return np.random.default_rng(0).standard_normal(_NOISE_STOCK, np.float32)
 
 

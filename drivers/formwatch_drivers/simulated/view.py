@@ -9,6 +9,9 @@ from numpy.typing import NDArray
 Plane = NDArray[np.floating[Any]]
 """Kept in float32, for speed."""
 
+NOMINAL_PIXEL_MM = 0.2
+"""The paper is defined by what a camera with pixels of this size sees of it."""
+
 
 @dataclass(frozen=True, slots=True)
 class View:
@@ -19,11 +22,15 @@ class View:
     pixel_size_mm: float
 
     @property
+    def width_mm(self) -> float:
+        return self.columns * self.pixel_size_mm
+
+    @property
     def area_m2(self) -> float:
         return self.rows * self.columns * self.pixel_size_mm**2 / 1e6
 
 
 def frequencies(rows: int, columns: int) -> tuple[Plane, Plane]:
-    """Give the MD and CD frequencies of `rfft2`, in cycles per pixel, ready to broadcast."""
+    """Return the MD and CD frequencies of `rfft2`, in cycles per pixel, ready to broadcast."""
     md, cd = np.fft.fftfreq(rows)[:, None], np.fft.rfftfreq(columns)[None, :]
     return md.astype(np.float32), cd.astype(np.float32)

@@ -30,7 +30,7 @@ class Wander:
         self._time_s = -math.inf  # so long ago that the first step starts from the steady state
 
     def at(self, times_s: ArrayLike) -> NDArray[np.float64]:
-        """Give a row of changes in the log bands for each time. Later calls carry on from here."""
+        """Return the changes in the log bands at each time. Later calls continue from here."""
         times = np.ascontiguousarray(times_s, np.float64)
         changes = np.zeros((len(times), BANDS))
         for start in range(0, len(times), _CHUNK):

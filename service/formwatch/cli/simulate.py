@@ -10,12 +10,14 @@ from formwatch.cli.output import Format, FormatOption, print_records
 from formwatch.cli.simulate_sheets import sheets
 from formwatch.errors import UsageError
 from formwatch.files import make_folder, require_empty
-from formwatch_drivers.simulated.conditions import SEVERITIES, Conditions, Fault, FormationClass
+from formwatch_drivers.simulated.conditions import FAULTS, Conditions, Fault, FormationClass
 
 app = typer.Typer(help="Make simulated images to try formwatch on.", no_args_is_help=True)
 
 _STUDIED: tuple[FormationClass, ...] = ("good", "poor", "cloudy", "bad")
-_SEVERITY_HELP = "; ".join(f"{fault}: {s.typical:g} {s.unit}" for fault, s in SEVERITIES.items())
+_SEVERITY_HELP = "; ".join(
+    f"{fault}: {s.typical:g} {s.unit}" for fault, s in FAULTS.items() if s.unit
+)
 
 
 @app.command()

@@ -11,7 +11,7 @@ SIZE = {"width": 384, "height": 288}
 
 
 def live(count=1, seed=0, **conditions):
-    """Give frames a sixtieth of a second apart, with the usual lamp profile divided out."""
+    """Return frames a sixtieth of a second apart, with the usual lamp profile divided out."""
     camera = SimulatedCamera(seed=seed, wander=0, **SIZE)
     camera.conditions = Conditions(**conditions)
     return flattened(camera.render(index / 60) for index in range(count))
@@ -22,10 +22,10 @@ def flattened(frames):
     return np.array([frame.pixels / lamp for frame in frames])
 
 
-def log_bands(pictures):
-    """Give the log of each picture's variation in five octaves, finest first, and the rest."""
+def log_bands(pictures, levels=5):
+    """Return the log of each picture's variation in each octave, finest first, and the rest."""
     relative = pictures / pictures.mean(axis=(1, 2), keepdims=True)
-    rest, *levels = pywt.wavedec2(relative, "db4", "periodization", level=5)
+    rest, *levels = pywt.wavedec2(relative, "db4", "periodization", level=levels)
     variances = [sum(band.var(axis=(1, 2)) for band in level) for level in reversed(levels)]
     return np.log([*variances, rest.var(axis=(1, 2))]).T / 2
 

@@ -5,7 +5,7 @@ import pytest
 from scipy import ndimage
 
 from formwatch_drivers.simulated import Conditions, Fault, SimulatedCamera
-from formwatch_drivers.simulated.conditions import SEVERITIES
+from formwatch_drivers.simulated.conditions import FAULTS
 from tests.drivers.simulated.measuring import SIZE, change_percent, live, log_bands
 
 
@@ -116,7 +116,7 @@ def test_a_speck_on_the_window_stays_put():
 @pytest.mark.parametrize("pixel_size_mm", [0.02, 2])
 def test_every_fault_renders_at_its_extremes(fault, pixel_size_mm):
     camera = SimulatedCamera(width=33, height=47, pixel_size_mm=pixel_size_mm)
-    for severity in 0, 0.001, SEVERITIES[fault].most if fault in SEVERITIES else None:
+    for severity in 0, 0.001, FAULTS[fault].maximum:
         camera.conditions = Conditions(
             "bad", 3, fault, severity, 3000, 100, step_percent=100, dirt_per_m2=1000
         )
