@@ -1,17 +1,19 @@
 """One picture from a camera."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
 Pixels = NDArray[np.unsignedinteger[Any]]
+Gamma = float | Literal["sRGB"]
+"""How a file encodes light: a power law (1 is linear), or the sRGB curve of IEC 61966-2-1."""
 
 
 @dataclass(frozen=True, slots=True)
 class Frame:
-    """A grey picture. Nobody writes to its pixels again, so it may be kept without a copy."""
+    """A grey picture, linear in light. Its pixels never change, so it may be kept uncopied."""
 
     pixels: Pixels
     """Rows by columns, uint8 or uint16."""
@@ -21,3 +23,5 @@ class Frame:
     """When it was exposed, on a clock that never steps back. Only differences have meaning."""
     lossy: bool = False
     """Whether it has been through JPEG compression, which removes fine texture."""
+    gamma: Gamma = 1.0
+    """The encoding that was undone when the frame was read from a file."""

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+import tifffile
 
 from formwatch_drivers import replay
 from formwatch_drivers.errors import CameraError
@@ -74,3 +75,17 @@ def test_a_bad_file_is_named_in_its_turn_and_the_replay_goes_on(folder):
 def test_a_missing_folder_cannot_be_opened(tmp_path):
     with pytest.raises(CameraError, match="nowhere"):
         unpaced(tmp_path / "nowhere")
+
+
+def test_every_page_of_a_stack_is_played_at_one_bit_depth(tmp_path):
+    ramp = np.arange(600, dtype=np.uint16).reshape(20, 30)
+    tifffile.imwrite(tmp_path / "stack.tif", np.stack([ramp + 100, ramp + 900]))
+    camera = unpaced(tmp_path)
+    frames = [camera.read(0) for _ in range(3)]
+    assert [frame.pixels[0, 0] for frame in frames] == [100, 900, 100]
+    assert {frame.full_scale for frame in frames} == {4095}
+
+
+def test_gamma_is_undone(folder):
+    frame = unpaced(folder / "frame10.png", gamma=2).read(0)
+    assert frame.pixels[0, 0] / frame.full_scale == pytest.approx((10 / 255) ** 2, rel=0.01)

@@ -1,8 +1,4 @@
-"""How many of a 16-bit file's bits the camera really used.
-
-Camera software saves 8, 10, 12 or 14 bits in 16-bit files, shifted up or as they are, and the
-file does not say which. The pixels have to.
-"""
+"""Bit depth: how a camera's 8 to 16 bits are stored in a 16-bit file."""
 
 from dataclasses import dataclass
 
@@ -10,62 +6,50 @@ import numpy as np
 
 from formwatch_drivers.frame import Pixels
 
-_SENSOR_SCALES = (255, 1023, 4095, 16383)
-_STEPS = ((257, 255), (256, 255), (64, 1023), (16, 4095), (4, 16383))
-_SAMPLED_ROWS = 16
-_MIN_CORRELATION = 0.2
+MIN_BITS, MAX_BITS = 8, 16
+_SAMPLED_PIXELS = 2**16
 
 
 @dataclass(frozen=True, slots=True)
 class Depth:
+    bits: int
+    """The sensor's bit depth."""
     full_scale: int
-    """The sensor's highest count."""
-    step: int = 1
-    """What one count is worth in the file."""
+    """The value in the file of a saturated pixel."""
+
+    @classmethod
+    def shifted(cls, bits: int, by: int = 0) -> "Depth":
+        return cls(bits, (2**bits - 1) << by)
 
 
-def find_depth(pixels: Pixels) -> Depth:
-    """Tell the sensor's range from the values in the file."""
-    if pixels.dtype == np.uint8:
-        return Depth(255)
-    # A few rows rule out most answers, which saves a pass over a large scan.
-    rows = pixels[:: max(1, len(pixels) // _SAMPLED_ROWS)]
-    used_bits = int(np.bitwise_or.reduce(rows, axis=None))
-    for step, full_scale in _STEPS:
-        possible = not (rows[0] % 257).any() if step == 257 else used_bits % step == 0
-        if possible and _all_multiples(pixels, step) and not _is_flat(rows):
-            return Depth(full_scale, step)
-    if used_bits > _SENSOR_SCALES[-1]:
-        return Depth(65535)
-    highest = int(pixels.max())
-    if highest in _SENSOR_SCALES:  # clipped by the sensor
-        return Depth(highest)
-    if highest > _SENSOR_SCALES[-1] or _is_only_noise(rows):
-        return Depth(65535)
-    # Under half of the 8-bit range, a dark frame is likelier than an 8-bit picture.
-    scales = _SENSOR_SCALES if highest > 127 else _SENSOR_SCALES[1:]
-    return Depth(next(scale for scale in scales if scale >= highest))
+class Values:
+    """What the values of a 16-bit image show about the way in which they were stored."""
 
+    def __init__(self, pixels: Pixels) -> None:
+        self._highest = int(pixels.max())
+        self._sample = pixels[:: max(1, pixels.size // _SAMPLED_PIXELS)]
+        used = int(np.bitwise_or.reduce(self._sample, axis=None))
+        # A single level is a multiple of something by chance, unless it is the sensor's ceiling.
+        varied = self._sample.min() < self._highest or self._highest >= 0xFF00
+        self._zero_bits = (used & -used).bit_length() - 1 if varied else 0
 
-def strips(pixels: Pixels) -> list[Pixels]:
-    """Cut a picture into views, so that work on a large scan needs no large temporary array."""
-    return [pixels[top : top + 256] for top in range(0, len(pixels), 256)]
+    def depth_with(self, bits: int) -> Depth | None:
+        """Return how a sensor of this depth was stored, or None if it cannot give these values."""
+        spare = MAX_BITS - bits
+        if self._zero_bits >= spare:
+            return Depth.shifted(bits, spare)
+        if bits == 10 and self._zero_bits >= 2 and self._highest < 2**12:  # padded to 12 bits
+            return Depth.shifted(10, 2)
+        if self._highest < 2**bits:
+            return Depth.shifted(bits)
+        # Stretched to 0-65535, which repeats the highest bits in the lowest.
+        low, high = self._sample & (2**spare - 1), self._sample >> bits
+        return Depth(bits, 65535) if np.abs(low.astype(int) - high).max() <= 1 else None
 
-
-def _all_multiples(pixels: Pixels, step: int) -> bool:
-    if step != 257:
-        return int(np.bitwise_or.reduce(pixels, axis=None)) % step == 0
-    # A multiple of 257 has two equal bytes.
-    return all(np.array_equal(strip, strip.byteswap()) for strip in strips(pixels))
-
-
-def _is_flat(rows: Pixels) -> bool:
-    """One level is a multiple of something by chance, unless it is the sensor's ceiling."""
-    return bool(rows.min() == rows.max() < 65280)
-
-
-def _is_only_noise(rows: Pixels) -> bool:
-    """Neighbours are alike in a picture of anything, and unrelated in a frame without light."""
-    deviations = rows - rows.mean(axis=1, keepdims=True, dtype=np.float32)
-    shared = np.vdot(deviations[:, 1:], deviations[:, :-1])
-    return bool(shared <= _MIN_CORRELATION * np.vdot(deviations, deviations))
+    def narrowest_depth(self) -> Depth:
+        """Return the fewest bits that explain the values, so that no guess makes an image dark."""
+        # Under half of the 8-bit range, a dark frame is likelier than an 8-bit image.
+        for bits in (8, 10, 12, 14) if self._highest > 127 else (10,):
+            if depth := self.depth_with(bits):
+                return depth
+        return Depth.shifted(MAX_BITS)

@@ -6,13 +6,25 @@ from pathlib import Path
 
 from formwatch_drivers.errors import ImageError
 
-_EXTENSIONS = (".png", ".tif", ".tiff", ".bmp", ".jpg", ".jpeg", ".pgm", ".ppm", ".pbm", ".pnm")
+_IMAGE_NAME = re.compile(r".*\.(png|tiff?|btf|bmp|dib|p[gpbn]m|jpe?g|jpe|jfif)", re.I | re.S)
+_SYSTEM_FILES = ("thumbs.db", "desktop.ini")
 _DIGITS = re.compile(r"([0-9]+)")
+
+
+def list_folder(folder: Path) -> tuple[list[Path], list[Path]]:
+    """List a folder's images, and everything else that a user put there, both in natural order."""
+    images, others = [], []
+    for entry in _visible_entries(folder):
+        if _IMAGE_NAME.fullmatch(entry.name) and not entry.is_dir():
+            images.append(folder / entry.name)
+        elif entry.name.lower() not in _SYSTEM_FILES:
+            others.append(folder / entry.name)
+    return images, others
 
 
 def list_images(folder: Path) -> list[Path]:
     """List a folder's images in natural order (2 before 10), passing over anything else."""
-    images = _images_in(folder)
+    images, _ = list_folder(folder)
     if not images:
         raise ImageError(f"{folder} holds no PNG, TIFF, BMP, JPEG or PGM images")
     return images
@@ -23,19 +35,11 @@ def list_classes(folder: Path) -> dict[str, list[Path]]:
     classes = {
         entry.name: images
         for entry in _visible_entries(folder)
-        if entry.is_dir() and (images := _images_in(folder / entry.name))
+        if entry.is_dir() and (images := list_folder(folder / entry.name)[0])
     }
     if not classes:
         raise ImageError(f"{folder} has no subfolders of images; make one for each class")
     return classes
-
-
-def _images_in(folder: Path) -> list[Path]:
-    return [
-        folder / entry.name
-        for entry in _visible_entries(folder)
-        if entry.name.lower().endswith(_EXTENSIONS) and not entry.is_dir()
-    ]
 
 
 def _visible_entries(folder: Path) -> list[os.DirEntry[str]]:

@@ -1,166 +1,193 @@
-"""Decoding image files."""
+"""Reading image files."""
 
-import math
-import mmap
-import os
-import stat
-from collections.abc import Callable
-from dataclasses import dataclass
+import io
+import logging
+from collections.abc import Callable, Iterable, Iterator
+from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import BinaryIO
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
 from formwatch_drivers.errors import ImageError
-from formwatch_drivers.frame import Frame, Pixels
-from formwatch_drivers.images.depth import Depth, find_depth, strips
-from formwatch_drivers.images.formats import check_data, read_header
-from formwatch_drivers.images.header import Content, Header, PlainPixels
+from formwatch_drivers.frame import Frame, Gamma, Pixels
+from formwatch_drivers.images import formats
+from formwatch_drivers.images.depth import MAX_BITS, MIN_BITS, Depth, Values
+from formwatch_drivers.images.gamma import GammaSource, parse_gamma, tagged_gamma
+from formwatch_drivers.images.image import DepthSource, Image
+from formwatch_drivers.images.page import Page
+from formwatch_drivers.images.resolution import resolution, states_scanner_resolution
+from formwatch_drivers.images.tiff import tiff_pages
 
-MAX_PIXELS = 320_000_000
-"""A3 at 1250 dpi, or A4 at 1800."""
+_DECODERS: dict[tuple[bytes, ...], Callable[[BinaryIO], Iterator[Page]]] = {
+    (b"\x89PNG",): formats.png_pages,
+    (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+"): tiff_pages,
+    (b"\xff\xd8",): formats.jpeg_pages,
+    (b"BM",): formats.bmp_pages,
+    (b"P1", b"P2", b"P3", b"P4", b"P5", b"P6"): formats.pnm_pages,
+}
+# Exif orientation: whether to exchange rows and columns, and then the step of each.
+_UPRIGHT = {2: (0, 1, -1), 3: (0, -1, -1), 4: (0, -1, 1), 5: (1, 1, 1)}
+_UPRIGHT |= {6: (1, 1, -1), 7: (1, -1, -1), 8: (1, -1, 1)}
+_OPAQUE_SHARE = 0.95
+_PAGES_FOR_DEPTH = 64
 
-_LARGE_FILE_BYTES = 2**24
-_LARGE_PIXELS = 2**25
-_PLACEHOLDER_DPI = (0, 1, 72, 96)
-_FLAGS = cv2.IMREAD_ANYDEPTH | cv2.IMREAD_ANYCOLOR
-
-# A file that OpenCV cannot decode is reported once, by us.
-cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
-
-
-@dataclass(frozen=True, slots=True)
-class Image:
-    """A picture as its file holds it, turned upright."""
-
-    pixels: Pixels
-    """Rows by columns (grey) or rows by columns by 3 (RGB); uint8 or uint16."""
-    full_scale: int
-    """The value of a saturated pixel."""
-    dpi: float | None = None
-    """None if the file gives no resolution, a placeholder, or pixels that are not square."""
-    lossy: bool = False
+for _library in "tifffile", "imagecodecs":  # A damaged file is reported once, by us.
+    logging.getLogger(_library).setLevel(logging.CRITICAL)
 
 
-def read_image(path: Path) -> Image:
-    """Read a file in its own colours and depth."""
-    return _as_image(*_read(path))
+def read_pages(
+    path: Path | str,
+    gamma: Gamma | None = None,
+    bit_depth: int | None = None,
+    reference_bit_depth: int | None = None,
+) -> Iterator[Image]:
+    """Yield each page of a file, one at a time.
 
-
-def decode_image(data: bytes, name: str) -> Image:
-    """Decode a file's content. `name` is for error messages."""
-    header = _checked_header(data, name)
-    return _as_image(_decode(data, header, name), header)
-
-
-def read_frame(path: Path) -> Frame:
-    """Read a file as grey, in the sensor's own counts, whatever depth they were saved in."""
-    pixels, header = _read(path)
-    depth = _depth(pixels, header)
-    if depth.step > 1:
-        pixels //= depth.step
-    if depth.full_scale <= 255:
-        pixels = pixels.astype(np.uint8, copy=False)
-    if pixels.ndim == 3:
-        pixels = np.asarray(cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY))
-    return Frame(pixels, depth.full_scale, lossy=header.lossy)
-
-
-def _read(path: Path) -> tuple[Pixels, Header]:
-    name = str(path)
+    `gamma` and `bit_depth` override the file's tags. `reference_bit_depth` is that of a model or
+    of other files from the same camera; it applies where the file states none and the values fit.
+    """
     try:
-        status = path.stat()
-        if not stat.S_ISREG(status.st_mode):
-            raise ImageError(f"{name} is not a file")
-        with path.open("rb", buffering=0) as file:
-            if status.st_size < _LARGE_FILE_BYTES:
-                content = file.read()
-                header = _checked_header(content, name)
-                if header.width * header.height < _LARGE_PIXELS:
-                    return _decode(content, header, name), header
-            else:
-                with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as view:
-                    header = _checked_header(view, name)
-        return _load_scan(path, header), header
+        if Path(path).exists() and not Path(path).is_file():
+            raise ImageError(f"{path} is not a file")
+        with Path(path).open("rb") as file:
+            yield from _images(file, str(path), gamma, bit_depth, reference_bit_depth)
     except OSError as error:
-        raise ImageError(f"cannot read {name}: {error.strerror}") from error
+        raise ImageError(f"cannot read {path}: {error.strerror}") from error
 
 
-def _decode(content: bytes, header: Header, name: str) -> Pixels:
-    if plain := header.plain:
-        stored = np.frombuffer(content, np.uint8)[plain.offset : plain.offset + plain.size]
-        return _from_plain(stored.copy(), plain, name)
-    if part := header.noisy_part:
-        content = content[: part.start] + content[part.stop :]
-    return _from_opencv(
-        lambda: cv2.imdecode(np.frombuffer(content, np.uint8), _FLAGS), header, name
+def decode_pages(
+    data: bytes, name: str, gamma: Gamma | None = None, bit_depth: int | None = None
+) -> Iterator[Image]:
+    """Yield each page of a file's content. `name` is for error messages."""
+    return _images(io.BytesIO(data), name, gamma, bit_depth, None)
+
+
+def read_image(path: Path | str, gamma: Gamma | None = None, bit_depth: int | None = None) -> Image:
+    """Read a file of one page, in its own colours and depth."""
+    return _only_page(read_pages(path, gamma, bit_depth), str(path))
+
+
+def decode_image(
+    data: bytes, name: str, gamma: Gamma | None = None, bit_depth: int | None = None
+) -> Image:
+    """Decode the content of a file of one page. `name` is for error messages."""
+    return _only_page(decode_pages(data, name, gamma, bit_depth), name)
+
+
+def read_frame(path: Path | str, gamma: Gamma | None = None, bit_depth: int | None = None) -> Frame:
+    """Read a file of one page as grey light; see `Image.to_frame`."""
+    return read_image(path, gamma, bit_depth).to_frame()
+
+
+def common_bit_depth(paths: Iterable[Path]) -> int | None:
+    """Return the fewest bits that explain all these files from one camera.
+
+    Return None if the first readable file needs no guess. Damaged files are left to their reader.
+    """
+    found = []
+    for path in paths:
+        try:
+            for image in islice(read_pages(path), _PAGES_FOR_DEPTH):
+                if image.bit_depth_source == "assumed":
+                    found.append(image.bits)
+                elif not found:
+                    return None
+        except ImageError:
+            continue
+    return max(found, default=None)
+
+
+def _only_page(pages: Iterator[Image], name: str) -> Image:
+    for image in pages:
+        if image.page:
+            raise ImageError(f"{name} has several pages; save each as a file of its own")
+    return image
+
+
+def _images(
+    file: BinaryIO, name: str, gamma: Gamma | None, bits: int | None, reference_bits: int | None
+) -> Iterator[Image]:
+    gamma = None if gamma is None else parse_gamma(gamma)
+    if bits is not None and not MIN_BITS <= bits <= MAX_BITS:
+        raise ValueError(f"bit_depth must be from {MIN_BITS} to {MAX_BITS}, not {bits}")
+    start = file.read(4)
+    file.seek(0)
+    decode = next((each for magic, each in _DECODERS.items() if start.startswith(magic)), None)
+    if decode is None:
+        problem = "is not a PNG, TIFF, BMP, JPEG or PGM image" if start else "is empty"
+        raise ImageError(f"{name} {problem}")
+    try:
+        for page in decode(file):
+            yield _interpret(page, gamma, bits, reference_bits)
+    except ImageError as error:
+        raise ImageError(f"{name} {error}") from error
+    except MemoryError as error:
+        raise ImageError(f"{name} is damaged, or too large for this computer's memory") from error
+    except Exception as error:  # The libraries raise errors of every class for damaged files.
+        raise ImageError(f"{name} is truncated or damaged, or uses an unusual encoding") from error
+
+
+def _interpret(
+    page: Page, gamma: Gamma | None, bits: int | None, reference_bits: int | None
+) -> Image:
+    pixels, opaque = _split_alpha(_upright(page.pixels, page.exif.get("Orientation")))
+    depth, depth_source = _depth(page, pixels, bits, reference_bits)
+    gamma_source: GammaSource = "option" if gamma else "file"
+    gamma = gamma or tagged_gamma(page)
+    if gamma is None:
+        scanned = pixels.dtype == np.uint8 and states_scanner_resolution(page)
+        gamma, gamma_source = "sRGB" if scanned else 1.0, "assumed"
+    dpi, dpi_problem = resolution(page)
+    return Image(
+        pixels,
+        depth.full_scale,
+        dpi,
+        page.lossy,
+        gamma,
+        gamma_source,
+        opaque,
+        page.number,
+        dpi_problem,
+        depth.bits,
+        depth_source,
     )
 
 
-def _load_scan(path: Path, header: Header) -> Pixels:
-    """Decode straight into one array; `imdecode` would hold the file and two copies of that."""
-    if plain := header.plain:
-        stored = np.fromfile(path, np.uint8, plain.size, offset=plain.offset)
-        return _from_plain(stored, plain, str(path))
-    if header.sideways:  # `imread` fails on these
-        return _decode(path.read_bytes(), header, str(path))
-    # As text, a name that is not valid UTF-8 would crash OpenCV.
-    name: Any = os.fsencode(path)
-    return _from_opencv(lambda: cv2.imread(name, None, _FLAGS), header, str(path))
+def _depth(
+    page: Page, pixels: Pixels, bits: int | None, reference_bits: int | None
+) -> tuple[Depth, DepthSource]:
+    if pixels.dtype == np.uint8 or (page.full_scale and not bits):
+        full_scale = page.full_scale or 255
+        return Depth(full_scale.bit_length(), full_scale), "file"
+    values = Values(pixels)
+    candidates: dict[DepthSource, int | None] = {
+        "option": bits,
+        "file": page.bit_depth,
+        "reference": reference_bits,
+    }
+    for source, candidate in candidates.items():
+        if candidate and (depth := values.depth_with(candidate)):
+            return depth, source
+        if bits:
+            raise ImageError(f"has values up to {pixels.max()}, which {bits} bits cannot hold")
+    return values.narrowest_depth(), "assumed"
 
 
-def _from_plain(stored: Pixels, plain: PlainPixels, name: str) -> Pixels:
-    if len(stored) < plain.size:
-        raise ImageError(f"{name} is truncated")
-    pixels: Pixels = stored.view(plain.dtype).reshape(plain.shape)
-    if not pixels.dtype.isnative:
-        return pixels.byteswap(inplace=True).view(np.uint16)
-    return pixels
+def _upright(pixels: Pixels, orientation: int | None) -> Pixels:
+    exchange, down, across = _UPRIGHT.get(orientation or 1, (0, 1, 1))
+    return (pixels.swapaxes(0, 1) if exchange else pixels)[::down, ::across]
 
 
-def _from_opencv(decode: Callable[[], object], header: Header, name: str) -> Pixels:
-    try:
-        pixels = decode()
-    except cv2.error:
-        pixels = None
-    if not isinstance(pixels, np.ndarray):
-        raise ImageError(f"{name} is truncated or damaged, or uses an unusual compression")
-    if header.inverted:
-        np.invert(pixels, out=pixels)
-    if pixels.ndim == 3:
-        for strip in strips(pixels):  # OpenCV copies what it converts in place
-            cv2.cvtColor(strip, cv2.COLOR_BGR2RGB, dst=strip)
-    return pixels
-
-
-def _checked_header(content: Content, name: str) -> Header:
-    try:
-        header = read_header(content)
-        if header.width * header.height > MAX_PIXELS:
-            raise ImageError(
-                f"has {header.width}×{header.height} pixels; "
-                f"the limit is {MAX_PIXELS // 10**6} megapixels"
-            )
-        check_data(content, header)
-    except ImageError as error:
-        raise ImageError(f"{name} {error}") from error
-    return header
-
-
-def _depth(pixels: Pixels, header: Header) -> Depth:
-    return Depth(header.full_scale) if header.full_scale else find_depth(pixels)
-
-
-def _as_image(pixels: Pixels, header: Header) -> Image:
-    depth = _depth(pixels, header)
-    return Image(pixels, depth.full_scale * depth.step, _true_dpi(header), header.lossy)
-
-
-def _true_dpi(header: Header) -> float | None:
-    if header.dpi is None or not math.isclose(*header.dpi, rel_tol=0.01):
-        return None
-    # PNG and BMP count whole pixels per metre, which turns 600 dpi into 599.9988.
-    dpi = header.dpi[0]
-    dpi = round(dpi) if abs(dpi - round(dpi)) < 0.026 else dpi
-    return None if dpi < 0 or dpi in _PLACEHOLDER_DPI else float(dpi)
+def _split_alpha(pixels: Pixels) -> tuple[Pixels, NDArray[np.bool_] | None]:
+    """Return the colours, and where they are opaque. A uniform alpha channel means nothing."""
+    pixels, opaque = np.atleast_3d(pixels), None
+    if pixels.shape[2] in (2, 4):
+        alpha = pixels[..., -1]
+        threshold = int(_OPAQUE_SHARE * alpha.max())
+        opaque = alpha >= threshold if alpha.min() < threshold else None
+    if pixels.shape[2] == 4:
+        return np.asarray(cv2.cvtColor(pixels, cv2.COLOR_RGBA2RGB)), opaque
+    return np.ascontiguousarray(pixels if pixels.shape[2] == 3 else pixels[..., 0]), opaque

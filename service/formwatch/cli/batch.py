@@ -5,55 +5,89 @@ import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import TypeVar
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 import typer
 
 from formwatch.cli.output import Format, Record, print_records
 from formwatch.errors import FormwatchError
 
+if TYPE_CHECKING:
+    from formwatch_drivers.frame import Gamma
+    from formwatch_drivers.images import Image
+
 T = TypeVar("T")
-Outcome = tuple[Path, T | FormwatchError]
+
+
+class Source(NamedTuple):
+    """A file, or one page of a stack."""
+
+    path: Path
+    page: int | None = None
+
+    def __str__(self) -> str:
+        return f"{self.path} page {self.page}" if self.page else str(self.path)
+
+
+def process_pages(
+    paths: Iterable[Path],
+    work: "Callable[[Path, Image], T]",
+    label: str,
+    *,
+    gamma: "Gamma | None" = None,
+    bit_depth: int | None = None,
+    reference_bit_depth: int | None = None,
+    workers: int | None = None,
+) -> list[tuple[Source, T | FormwatchError]]:
+    """Apply `work` to each page of each file; otherwise like `process_images`."""
+    from formwatch_drivers.images import read_pages
+
+    def each_page(path: Path) -> list[tuple[Source, T | FormwatchError]]:
+        outcomes: list[tuple[Source, T | FormwatchError]] = []
+        try:
+            for image in read_pages(path, gamma, bit_depth, reference_bit_depth):
+                outcomes.append((Source(path, image.page), _attempt(work, path, image)))
+                del image  # Free a scan before the next page is decoded.
+        except FormwatchError as error:
+            outcomes.append((Source(path), FormwatchError(str(error))))
+        return outcomes
+
+    outcomes = [
+        outcome
+        for path, pages in _map_files(paths, each_page, label, workers)
+        for outcome in ([(Source(path), pages)] if isinstance(pages, FormwatchError) else pages)
+    ]
+    _report_errors(outcomes)
+    return outcomes
 
 
 def process_images(
     paths: Iterable[Path], work: Callable[[Path], T], label: str, workers: int | None = None
-) -> list[Outcome[T]]:
-    """Apply `work` to each file, and each image in each folder, keeping their order.
+) -> list[tuple[Path, T | FormwatchError]]:
+    """Apply `work` to each file, and to each image file in each folder, keeping their order.
 
-    A failure is told on standard error, and stands in the result's place.
+    An error takes the place of its result. It is printed on standard error, and so is the name of
+    everything in a folder that is not read.
     """
-    from formwatch_drivers.images import list_images
-
-    def expand(path: Path) -> Sequence[Path | Outcome[T]]:
-        try:
-            return list_images(path) if path.is_dir() else [path]
-        except FormwatchError as error:
-            return [(path, error)]
-
-    def attempt(item: Path | Outcome[T]) -> Outcome[T]:
-        if not isinstance(item, Path):
-            return item
-        try:
-            return item, work(item)
-        except FormwatchError as error:
-            # A bare copy, since the traceback would keep each refused image in memory.
-            return item, FormwatchError(str(error))
-
-    items = [item for path in paths for item in expand(path)]
-    with ThreadPoolExecutor(workers or os.cpu_count()) as pool:
-        outcomes = list(with_progress(pool.map(attempt, items), len(items), label))
-    for path, result in outcomes:
-        if isinstance(result, FormwatchError):
-            named = str(path) in str(result)
-            typer.echo(
-                f"formwatch: {result}" if named else f"formwatch: {path}: {result}", err=True
-            )
+    outcomes = _map_files(paths, work, label, workers)
+    _report_errors([(Source(path), result) for path, result in outcomes])
     return outcomes
 
 
+def report_not_read(others: Iterable[Path]) -> None:
+    """Name the entries of a folder that are not images."""
+    for other in others:
+        kind = "it is a folder" if other.is_dir() else "not a PNG, TIFF, BMP, JPEG or PGM file"
+        warn(f"{other} was not read: {kind}")
+
+
+def warn(message: str) -> None:
+    """Print one line on standard error."""
+    typer.echo(f"formwatch: {message}", err=True)
+
+
 def with_progress(items: Iterable[T], total: int, label: str) -> Iterator[T]:
-    """Show a progress bar on standard error, if a person is there to see it."""
+    """Show a progress bar on standard error, if that is a terminal."""
     if total < 2 or not sys.stderr.isatty():
         return iter(items)
     from rich.console import Console
@@ -63,14 +97,65 @@ def with_progress(items: Iterable[T], total: int, label: str) -> Iterator[T]:
 
 
 def print_outcomes(
-    outcomes: Sequence[Outcome[Record]], output_format: Format, table_columns: Sequence[str] = ()
+    outcomes: Sequence[tuple[Path | Source, Record | FormwatchError]],
+    output_format: Format,
+    table_columns: Sequence[str] = (),
+    optional_columns: Sequence[str] = (),
 ) -> None:
-    """Print a record per file, a failed one with its `error`; exit with 1 if any failed."""
+    """Print a record for each page, a failed one with its `error`. Exit with 1 if any failed.
+
+    A table shows `table_columns`, and those `optional_columns` that have a value in some row.
+    """
+    sources = [where if isinstance(where, Source) else Source(where) for where, _ in outcomes]
+    paged = any(source.page for source in sources)
     records = [
-        {"file": str(path)}
+        {"file": str(source.path)}
+        | ({"page": source.page} if paged else {})
         | ({"error": str(result)} if isinstance(result, FormwatchError) else dict(result))
-        for path, result in outcomes
+        for source, (_, result) in zip(sources, outcomes, strict=True)
     ]
-    print_records(records, output_format, table_columns)
+    columns = list(table_columns)
+    if columns and paged and "page" not in columns:
+        columns.insert(1, "page")
+    columns += [name for name in optional_columns if any(record.get(name) for record in records)]
+    print_records(records, output_format, columns)
     if any(isinstance(result, FormwatchError) for _, result in outcomes):
         raise typer.Exit(1)
+
+
+def _map_files(
+    paths: Iterable[Path], work: Callable[[Path], T], label: str, workers: int | None
+) -> list[tuple[Path, T | FormwatchError]]:
+    from formwatch_drivers.images import list_folder, list_images
+
+    def expand(path: Path) -> Sequence[tuple[Path, FormwatchError | None]]:
+        if not path.is_dir():
+            return [(path, None)]
+        try:
+            images, others = list_folder(path)
+            report_not_read(others)
+            return [(image, None) for image in images or list_images(path)]
+        except FormwatchError as error:
+            return [(path, error)]
+
+    def run(item: tuple[Path, FormwatchError | None]) -> tuple[Path, T | FormwatchError]:
+        path, error = item
+        return path, error or _attempt(work, path)
+
+    items = [item for path in paths for item in expand(path)]
+    with ThreadPoolExecutor(workers or os.cpu_count()) as pool:
+        return list(with_progress(pool.map(run, items), len(items), label))
+
+
+def _attempt(work: Callable[..., T], *arguments: object) -> T | FormwatchError:
+    try:
+        return work(*arguments)
+    except FormwatchError as error:
+        # A bare copy, since the traceback would keep each refused image in memory.
+        return FormwatchError(str(error))
+
+
+def _report_errors(outcomes: Iterable[tuple[Source, object]]) -> None:
+    for source, result in outcomes:
+        if isinstance(result, FormwatchError):
+            warn(str(result) if str(source) in str(result) else f"{source}: {result}")

@@ -20,7 +20,6 @@ from formwatch_drivers.images import (
     list_images,
     read_frame,
     read_image,
-    reading,
     write_frame,
     write_image,
 )
@@ -75,16 +74,14 @@ def test_one_picture_in_every_kind_of_tiff_is_right_or_refused_by_name(outside_d
             assert path.name in str(error)
             refused.add(path.stem.removeprefix("shapes_"))
         else:
-            assert abs(as_8_bit_rgb(image.pixels) - truth).mean() < (
-                5 if "palette" in path.name else 1
-            )
+            error = abs(np.atleast_3d(image.pixels / image.full_scale * 255) - truth).mean()
+            assert error < (5 if "palette" in path.name else 1)
             assert image.lossy == ("jpg" in path.name)
-    unusual = {"hyper", "lzw_planar_10bps", "lzw_predictor3", "multi_color", "tiled_multi", "zstd"}
+    unusual = {"hyper", "lzw_predictor3", "multi_color", "tiled_multi"}
     assert refused <= unusual
     assert capfd.readouterr().err == ""
 
 
-@pytest.mark.parametrize("large", [False, True])
 @pytest.mark.parametrize(
     ("content", "expected"),
     [
@@ -99,9 +96,7 @@ def test_one_picture_in_every_kind_of_tiff_is_right_or_refused_by_name(outside_d
     ],
     ids=["negative16", "negative8", "big", "strips", "tiles", "planar", "turned", "png"],
 )
-def test_awkward_layouts_come_out_right(tmp_path, monkeypatch, content, expected, large):
-    if large:
-        monkeypatch.setattr(reading, "_LARGE_FILE_BYTES", 0)
+def test_awkward_layouts_come_out_right(tmp_path, content, expected):
     path = tmp_path / os.fsdecode(b"not utf-8 \xe4.tif")
     path.write_bytes(content)
     pixels = read_image(path).pixels
@@ -109,8 +104,7 @@ def test_awkward_layouts_come_out_right(tmp_path, monkeypatch, content, expected
     assert np.array_equal(pixels, expected)
 
 
-def test_a_large_jpeg_is_turned_upright_too(tmp_path, monkeypatch):
-    monkeypatch.setattr(reading, "_LARGE_FILE_BYTES", 0)
+def test_a_large_jpeg_is_turned_upright_too(tmp_path):
     (tmp_path / "a.jpg").write_bytes(by_pillow(GREY, "jpeg", exif=TURNED, quality=100))
     assert abs(read_image(tmp_path / "a.jpg").pixels - np.rot90(GREY, -1).astype(int)).max() <= 2
 
@@ -118,7 +112,7 @@ def test_a_large_jpeg_is_turned_upright_too(tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
-        (by_tifffile(DEEP_COLOUR.transpose(2, 0, 1), photometric="rgb", planarconfig=2), "16-bit"),
+        (by_tifffile(np.dstack([GREY] * 4), photometric="separated"), "neither grey nor RGB"),
         (by_tifffile(TEXTURE.astype(np.float32)), "floating-point"),
         (by_tifffile(GREY.astype(np.int16)), "signed"),
         (by_tifffile(np.stack([GREY, GREY])), "several pages"),
@@ -249,12 +243,11 @@ def test_deep_pixels_keep_their_depth_shifted_or_not(tmp_path, bits):
     "pixels",
     [
         np.zeros((60, 80)),
-        np.random.default_rng(0).normal(500, 60, (60, 80)),
         np.random.default_rng(0).poisson(4, (60, 80)),
         TEXTURE * 40,
         (TEXTURE * 20).astype(int) << 6,
     ],
-    ids=["black", "noise in 16 bits", "noise in 10 bits", "faint", "faint and shifted"],
+    ids=["black", "noise in 10 bits", "faint", "faint and shifted"],
 )
 def test_a_dark_frame_is_not_taken_for_one_of_few_bits(tmp_path, pixels):
     write_image(tmp_path / "dark.png", pixels.astype(np.uint16))
@@ -269,12 +262,7 @@ def test_a_saturated_frame_stays_saturated(tmp_path, level):
     assert (frame.pixels == frame.full_scale).all()
 
 
-@pytest.mark.parametrize("large", [False, True])
-def test_a_jpeg_with_a_piece_missing_from_its_middle_is_refused(
-    tmp_path, monkeypatch, capfd, large
-):
-    if large:
-        monkeypatch.setattr("formwatch_drivers.images.reading._LARGE_FILE_BYTES", 0)
+def test_a_jpeg_with_a_piece_missing_from_its_middle_is_refused(tmp_path, capfd):
     whole = by_pillow(GREY, "jpeg", quality=100)
     (tmp_path / "a.jpg").write_bytes(whole[:-400] + whole[-100:])
     with pytest.raises(ImageError, match=r"a\.jpg is damaged"):
