@@ -1,0 +1,213 @@
+"""Finding the bed: the scanner's lid, a black mask or a light table.
+
+A bed is a smooth region at the border of the picture. It either reaches round a sheet, or lies
+beside paper with a sharp edge between them. The gradual changes of cloudy paper do neither.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import cv2
+import numpy as np
+
+from formwatch.texture.sheet_finder.circles import faint_circle
+from formwatch.texture.sheet_finder.preview import (
+    Colour,
+    Mask,
+    Preview,
+    contours,
+    grown,
+    hull,
+    regions,
+    share,
+    shrunk,
+)
+
+# An edge is a step of this share of the light, and this many times the usual step.
+_EDGE_SHARE, EDGE_TIMES = 0.012, 3.0
+# A patch of this area can be a sheet whatever its shape. A smaller one must be a rectangle.
+SHEET_MM2 = 600.0
+
+_SMALLEST_SHEET_MM2 = 90.0
+_LARGEST_BLOT_MM2 = 1500.0
+_LARGEST_LABEL_MM2 = 3000.0
+# In a small picture, a patch of this share is a sheet whatever its area.
+_SHEET_SHARE = 0.2
+# Paper has flocs of at least this coefficient of variation, and a lid has not.
+_PAPER_TEXTURE = 0.003
+_WHITE_LID = 0.82
+_BLACK_SHARE, _BLACK_LID = 0.15, 0.07
+# Scanners often show their own dark frame around the lid.
+_FRAME_MM, _FRAME_SHARE = 6.0, 0.2
+
+
+@dataclass(frozen=True, eq=False)
+class _Region:
+    preview: Preview
+    mask: Mask
+
+    @cached_property
+    def colour(self) -> Colour:
+        return self.preview.colour(self.mask)
+
+    @cached_property
+    def area_mm2(self) -> float:
+        return self.preview.area_mm2(self.mask)
+
+    @cached_property
+    def texture(self) -> float:
+        return self.preview.texture(self.mask)
+
+    @property
+    def light(self) -> float:
+        return float(self.colour.mean())
+
+    @property
+    def is_black(self) -> bool:
+        return self.light < min(_BLACK_SHARE * self.preview.lightest, _BLACK_LID)
+
+    @property
+    def has_flocs(self) -> bool:
+        return not self.is_black and self.texture > _PAPER_TEXTURE
+
+    @property
+    def is_white_lid(self) -> bool:
+        return self.light > _WHITE_LID and not self.has_flocs
+
+    def has_colour(self, colour: Colour) -> bool:
+        return bool(abs(self.colour - colour).max() < 0.01 + 0.04 * colour.max())
+
+    @property
+    def is_convex(self) -> bool:
+        return share(hull(self.mask), self.mask) > 0.96
+
+    @property
+    def is_rectangle(self) -> bool:
+        contour = max(contours(self.mask), key=len)
+        _, sides, _ = cv2.minAreaRect(contour)
+        is_wide = min(sides) * self.preview.pixel_size_mm > 6
+        return is_wide and cv2.contourArea(contour) > 0.88 * sides[0] * sides[1]
+
+
+def find_bed(preview: Preview) -> Mask:
+    """Return the smooth part of the bed, which is empty if the picture is all paper."""
+    best = np.zeros_like(preview.allowed)
+    for smooth in _smooth_places(preview):
+        bed, surrounds = _bed_among(preview, smooth & preview.allowed)
+        if surrounds:
+            return bed
+        best = max(best, bed, key=np.count_nonzero)
+    return best
+
+
+def _smooth_places(preview: Preview) -> Iterator[Mask]:
+    """Yield the places that are not on an edge, by one definition of an edge after another."""
+    usual = preview.tile_medians(preview.steps, preview.allowed)
+    roughest = float(np.quantile(usual, 0.97))
+    # In a dim picture of eight bits, one grey level is not an edge.
+    least = max(_EDGE_SHARE * preview.lightest, min(1.3 / 255, 0.05 * preview.lightest))
+    calm_limit = max(least, EDGE_TIMES * float(usual.min()))
+    yield preview.steps <= calm_limit
+    smooth = preview.steps <= max(least, EDGE_TIMES * roughest)
+    if EDGE_TIMES * roughest > 1.3 * calm_limit:
+        yield smooth
+    # A sheet with the shade of the bed may show only by its texture, or by an arc of shadow.
+    if (circle := faint_circle(preview, SHEET_MM2)) is not None:
+        yield smooth & ~circle
+    if roughest > 2 * usual.min() and roughest > least / 4:
+        rough = cv2.blur(np.minimum(preview.steps, roughest), (5, 5)) > (usual.min() + roughest) / 2
+        yield ~shrunk(grown(rough, 2), 3)
+
+
+def _bed_among(preview: Preview, smooth: Mask) -> tuple[Mask, bool]:
+    """Return the smooth regions that are bed, and whether any of them reaches round a sheet."""
+    border = ~shrunk(np.pad(hull(preview.allowed), 1), preview.pixels(_FRAME_MM))[1:-1, 1:-1]
+    outer = [_Region(preview, mask) for mask in regions(smooth, 6) if (mask & border).any()]
+    outer.sort(key=lambda region: -int(np.count_nonzero(region.mask & border)))
+    bed, on_bed = np.zeros_like(smooth), np.zeros_like(smooth)
+    for region in outer:
+        is_sheet = share(region.mask, on_bed) > 0.5
+        if is_sheet and not (bed.mean() < _FRAME_SHARE and region.is_white_lid):
+            continue
+        for sheet in _sheets_within(region):
+            bed |= region.mask
+            on_bed |= sheet.mask if sheet.is_convex else sheet.mask & hull(region.mask)
+    lid = preview.colour(bed) if on_bed.any() else None
+    others = [each for each in outer if max(share(each.mask, m) for m in (bed, on_bed)) < 0.1]
+    for region in others:
+        alike = [other.mask for other in others if other.has_colour(region.colour)]
+        is_lid = lid is not None and region.has_colour(lid)
+        if is_lid or _lies_beside_paper(region, [bed, *alike]):
+            bed |= region.mask
+    return bed, lid is not None
+
+
+def _sheets_within(bed: _Region) -> list[_Region]:
+    """Return the sheets that a region reaches round, wholly or in part."""
+    preview = bed.preview
+    whole_mm2 = preview.area_mm2(preview.allowed)
+    min_pixels = min(_SMALLEST_SHEET_MM2, _SHEET_SHARE * whole_mm2) / preview.pixel_size_mm**2
+    if np.count_nonzero(bed.mask) < min_pixels:
+        return []
+    rest = grown(shrunk(~bed.mask & preview.allowed, 3), 2)
+    enclosed = rest & hull(bed.mask)
+    if np.count_nonzero(enclosed) < min_pixels / 2:
+        return []
+
+    def is_sheet(patch: _Region) -> bool:
+        is_large = patch.area_mm2 > _SHEET_SHARE * whole_mm2
+        if np.count_nonzero(patch.mask & enclosed) < max(min_pixels / 2, patch.mask.sum() / 20):
+            return False
+        if bed.has_flocs:  # The region may be paper itself, with a label, a blot or a hole.
+            is_paper = not patch.is_black and (patch.has_flocs or patch.light < _WHITE_LID)
+            is_large = (
+                is_large or patch.area_mm2 > _LARGEST_LABEL_MM2 or bed.light < patch.light / 3
+            )
+            return is_paper and is_large and _has_sharp_edge(bed, patch)
+        # The sheet may have the bed's shade, or its edge may be out of focus.
+        is_outlined = bed.area_mm2 > max(SHEET_MM2, whole_mm2 / 10) and patch.is_convex
+        is_outlined = is_outlined and (patch.area_mm2 > SHEET_MM2 or is_large)
+        if not (is_outlined or _has_sharp_edge(bed, patch)):
+            return False
+        if is_large or patch.area_mm2 > _LARGEST_BLOT_MM2 or patch.light > 2 * bed.light:
+            return True
+        is_paper = patch.light > _BLACK_SHARE * bed.light or patch.texture > 3 * _PAPER_TEXTURE
+        return is_paper and (patch.area_mm2 > SHEET_MM2 or patch.is_rectangle)
+
+    return list(filter(is_sheet, (_Region(preview, mask) for mask in regions(rest, min_pixels))))
+
+
+def _lies_beside_paper(region: _Region, not_paper: list[Mask]) -> bool:
+    """Return whether a region is a strip or a corner of bed."""
+    preview, mask = region.preview, region.mask
+    contacts = [np.count_nonzero(side) for side in (mask[0], mask[-1], mask[:, 0], mask[:, -1])]
+    long_contact = max(min(mask.shape) / 3, 4 / preview.pixel_size_mm)
+    if np.count_nonzero(contacts) < 2 and max(contacts) < long_contact:
+        return False
+    rest = ~np.logical_or.reduce(not_paper) & preview.allowed
+    paper = _Region(preview, grown(shrunk(rest, 3), 2))
+    if paper.area_mm2 <= min(SHEET_MM2, _SHEET_SHARE * preview.area_mm2(preview.allowed)):
+        return False
+    if paper.is_black or not _has_sharp_edge(region, paper):
+        return False
+    return (
+        region.is_black
+        or (region.is_white_lid and region.light > paper.light)
+        or (paper.has_flocs and paper.texture > 3 * region.texture and not region.has_flocs)
+    )
+
+
+def _has_sharp_edge(bed: _Region, paper: _Region) -> bool:
+    """Return whether the light changes in one step between two regions, and not along a slope."""
+    preview = bed.preview
+    rim = paper.mask & grown(bed.mask, 2)
+    if not rim.any():
+        return False
+    step = np.quantile(cv2.dilate(preview.steps, np.ones((5, 5), np.uint8))[rim], 0.25)
+    difference = abs(paper.colour - bed.colour).max()
+    # Beside a slope, the steps are as high as on it.
+    beside = paper.mask & grown(bed.mask, 9) & ~grown(bed.mask, 5)
+    usual = np.median(preview.steps[beside if beside.any() else paper.mask])
+    is_distinct = difference > 0.02 * max(bed.light, paper.light)
+    return bool(is_distinct and step > max(0.5 * difference, EDGE_TIMES * usual))
