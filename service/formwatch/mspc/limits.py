@@ -15,6 +15,14 @@ def t2_limit_as_published(n_components: int, n_rows: int, alpha: float) -> float
     return a * (n - 1) / (n - a) * _f_quantile(a, n - a, alpha)
 
 
+def alpha_as_published(n_components: int, n_rows: int, t2_limit: float) -> float:
+    """Return the false alarm rate for which equation 4 gives this limit."""
+    from scipy.special import fdtrc
+
+    a, n = n_components, n_rows
+    return min(max(float(fdtrc(a, n - a, t2_limit * (n - a) / (a * (n - 1)))), 1e-12), 0.49)
+
+
 def t2_limit_for_new_rows(n_components: int, n_rows: int, alpha: float) -> float:
     """Give a(n²−1)/(n(n−a))·F, which also allows for the error of the mean."""
     return t2_limit_as_published(n_components, n_rows, alpha) * (n_rows + 1) / n_rows

@@ -1,6 +1,8 @@
 """How a reference varies in time: what averaging removes, and what it does not."""
 
+import math
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -33,3 +35,28 @@ def measure_noise(rows: Floats) -> Noise:
     # Twice what quick noise explains is taken off, so that chance is not mistaken for memory.
     lasting = np.maximum(blocks.var(axis=0, ddof=1) - 2 * quick.diagonal() / size, 0)
     return Noise(rows.mean(axis=0), len(np.unique(rows.sum(axis=1))), quick, lasting)
+
+
+class RowNoise(NamedTuple):
+    """Each variable's noise, without its slow wander."""
+
+    row_sd: Floats
+    """The standard deviation of one row."""
+    long_run_sd: Floats
+    """That of a mean of n rows, times the root of n. It is larger if rows are correlated."""
+
+
+def estimate_noise(rows: Floats, batch_size: int) -> RowNoise:
+    """Estimate the noise of rows in the order of their time, by the method of batch means."""
+    size = max(min(batch_size, len(rows) // _MIN_BLOCKS), 1)
+    batches = rows[: len(rows) // size * size].reshape(-1, size, rows.shape[1]).mean(axis=1)
+    single, batch = successive_difference_sd(rows), successive_difference_sd(batches)
+    # An estimate from few rows may be too low: add two of its standard errors.
+    margin = 1 + 1.5 / math.sqrt(len(np.unique(rows.sum(axis=1))))
+    long_run = np.maximum(single, batch * math.sqrt(size))
+    return RowNoise(margin * np.maximum(single, batch), margin * long_run)
+
+
+def successive_difference_sd(rows: Floats) -> Floats:
+    """Return each column's standard deviation by von Neumann's method, which ignores drift."""
+    return np.asarray(np.sqrt((np.diff(rows, axis=0) ** 2).mean(axis=0) / 2))
