@@ -67,8 +67,8 @@ def throughput():
     report("from the producer's buffer to the reader, median", 1e3 * np.median(delays_s), "ms")
 
 
-def send(ticket, count, pause_s, cpu_s):
-    sender = Sender(ticket)
+def send(handles, count, pause_s, cpu_s):
+    sender = Sender(handles)
     # As many pictures as the producer has buffers, so that none is in the processor's cache.
     frames = [Frame(np.full((HEIGHT, WIDTH), n, np.uint8), 255) for n in range(32)]
     total_s = 0
@@ -89,7 +89,7 @@ def handover_ms(count, pause_s):
     fork = multiprocessing.get_context("fork")
     sender_cpu_s = fork.Value("d")
     with closing(Receiver()) as receiver:
-        sender = fork.Process(target=send, args=(receiver.ticket, count, pause_s, sender_cpu_s))
+        sender = fork.Process(target=send, args=(receiver.handles, count, pause_s, sender_cpu_s))
         sender.start()
         start_s = time.thread_time()
         for _ in range(count):

@@ -8,7 +8,7 @@ from formwatch_drivers.frame import Frame
 
 @dataclass(frozen=True, slots=True)
 class Losses:
-    """What went missing before a frame reached us, counted since the camera was made."""
+    """Lost frames and reconnections, counted since the driver was created."""
 
     missed: int = 0
     incomplete: int = 0
@@ -20,24 +20,25 @@ class Camera(Protocol):
 
     @property
     def simulated(self) -> bool:
-        """Tell whether the frames are anything but live pictures of real paper."""
+        """Whether the frames are simulated or replayed, not live pictures of real paper."""
 
     @property
     def paced(self) -> bool:
-        """Tell whether frames come in their own time. If not, the reader sets the pace."""
+        """Whether frames come at the camera's own rate. If not, the reader sets the rate."""
 
     @property
     def losses(self) -> Losses:
-        """Count the frames lost on the way. Safe from any thread."""
+        """The frames lost so far. Safe from any thread."""
 
     def open(self) -> None:
-        """Start acquiring. Raise `CameraError` only for what waiting cannot cure."""
+        """Start acquiring. Raise `CameraError` only if trying again cannot help."""
 
     def read(self, timeout_s: float) -> Frame | None:
         """Return the next frame, or None if none came in time.
 
         Raise `CameraError`, with the reason, while the camera is known to be down. The driver
-        recovers by itself, so keep reading.
+        recovers by itself, so keep reading. While a camera answers but the machine sends it no
+        trigger, the error is a `WaitingForTriggerError`.
         """
 
     def close(self) -> None:

@@ -1,4 +1,4 @@
-"""The clock of a camera that has no hardware to keep its time."""
+"""The frame timer of the simulated and replay cameras."""
 
 import time
 

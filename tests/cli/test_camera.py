@@ -56,6 +56,7 @@ def test_check_reports_advises_and_saves_a_picture(cli):
         cli("camera", "check", "viky", "--config=mill.toml", "--seconds=0.2", "--format=json")
     )
     assert (report["width"], report["height"], report["simulated"]) == (200, 400, False)
+    assert {"gamma", "gain_auto", "exposure_auto", "turned_off"} <= set(report)
     assert report["saturated_percent"] > 90  # viky's picture is a ball on white.
     assert any("saturated" in line for line in report["advice"])
     assert read_frame(Path(report["picture"])).pixels.shape == (400, 200)
@@ -100,6 +101,6 @@ def test_a_failure_is_one_line(cli, name, status, message):
 def test_the_shipped_configuration_keeps_its_features_in_order():
     path = Path(__file__).parents[2] / "config" / "jai-a10-cl.toml"
     settings = load_config(path).cameras["wire"].settings
-    assert settings.serial_commands == ("TR=2",)
+    assert (settings.serial_library.name, settings.serial_commands) == ("libclseremc.so", ("TR=2",))
     assert settings.features[0] == Feature("CameraControlMethod", "RG", "device")
     assert settings.features[-1] == Feature("LineSource", "Device0Strobe", "interface")

@@ -1,8 +1,8 @@
 """Real cameras, through harvesters and any GenTL producer.
 
 A producer is a vendor's native library, which may hang or crash, so it is only ever loaded in an
-acquisition process. `acquisition`, `device`, `features` and `stream` run there; importing them
-imports harvesters, which the service must not do.
+acquisition process. `acquisition`, `configuration`, `device`, `features`, `liveness` and `stream`
+run there; importing them imports harvesters or genicam, which the service must not do.
 """
 
 from formwatch_drivers.genicam.camera import GenicamCamera, list_devices

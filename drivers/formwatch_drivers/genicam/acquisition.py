@@ -1,4 +1,4 @@
-"""The acquisition process. It serves one request, and ends at the first sign of trouble."""
+"""The acquisition process. It serves one request, and ends at the first error."""
 
 import ctypes
 import faulthandler
@@ -16,91 +16,89 @@ from formwatch_drivers.camera import Losses
 from formwatch_drivers.errors import CameraError
 from formwatch_drivers.frame import Frame
 from formwatch_drivers.genicam.handover import Sender
-from formwatch_drivers.genicam.messages import Message, Request, Streaming, send
+from formwatch_drivers.genicam.messages import Message, Request, StreamState, send
 from formwatch_drivers.genicam.process import START_S
 
-_PULSE_S = 0.25
+_HEARTBEAT_S = 0.25
 _PR_SET_PDEATHSIG = 1
 
 
 def main() -> None:
     # Producers print, so the messages move off standard output before one is loaded.
-    answers = os.fdopen(os.dup(1), "wb")
-    tell = partial(send, answers)
+    messages = os.fdopen(os.dup(1), "wb")
+    report = partial(send, messages)
     os.dup2(2, 1)
-    service_pid, ticket, request = pickle.load(sys.stdin.buffer)
+    service_pid, handles, request = pickle.load(sys.stdin.buffer)
     _die_with(service_pid)
     stop = threading.Event()
     threading.Thread(target=_await_stop, args=(stop,), daemon=True).start()
-    with answers, ExitStack() as cleanup:
+    with messages, ExitStack() as cleanup:
         try:
-            _serve(request, cleanup.enter_context(closing(Sender(ticket))), tell, stop, cleanup)
+            _serve(request, cleanup.enter_context(closing(Sender(handles))), report, stop, cleanup)
         except CameraError as error:
-            tell(error)  # Before releasing the device, which may hang.
+            report(error)  # Before releasing the device, which may hang.
         except Exception as error:  # noqa: BLE001 (producers raise anything, often with no text)
-            tell(CameraError(" ".join(f"acquisition failed: {error!r}".split())))
+            report(CameraError(" ".join(f"acquisition failed: {error!r}".split())))
 
 
 def _serve(
     request: Request,
     frames: Sender,
-    tell: Callable[[Message], None],
+    report: Callable[[Message], None],
     stop: threading.Event,
     cleanup: ExitStack,
 ) -> None:
     settings = request.settings
-    hang_s = 2 * START_S + (settings.silence_s if settings else 0)
+    hang_s = 2 * START_S + (settings.frame_timeout_s if settings else 0)
     _end_unless_renewed(hang_s)
 
     # Imported here, so that a broken installation is reported like any other failure.
+    from formwatch_drivers.genicam.configuration import configure
     from formwatch_drivers.genicam.device import Producers
-    from formwatch_drivers.genicam.features import configure
     from formwatch_drivers.genicam.jai import send_commands
+    from formwatch_drivers.genicam.liveness import has_external_trigger
     from formwatch_drivers.genicam.stream import Stream
 
     producers = Producers(request.producers)
     cleanup.callback(producers.close)
     if settings is None:
-        tell(producers.devices())
+        report(producers.devices())
         return
     acquirer = producers.open(settings)
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # harvesters' handler would destroy the acquirer.
-    if settings.serial_port:
-        send_commands(settings.serial_port, settings.serial_baud, settings.serial_commands)
+    if settings.uses_serial:
+        send_commands(settings)
     modules = {
         "remote": acquirer.remote_device,
         "device": acquirer.device,
         "interface": acquirer.interface,
         "stream": acquirer.data_streams[0],
     }
-    configure({name: module.node_map for name, module in modules.items()}, settings)
+    node_maps = {name: module.node_map for name, module in modules.items()}
+    image_controls = configure(node_maps, settings)
 
-    streaming = False
+    def deliver(item: Frame | Losses | StreamState) -> None:
+        if not isinstance(item, Frame):
+            report(item)
+        elif not frames.put(item):
+            report(Losses(missed=1))
 
-    def hand_over(news: Frame | Losses) -> None:
-        nonlocal streaming
-        if isinstance(news, Losses):
-            tell(news)
-        elif not frames.put(news):
-            tell(Losses(missed=1))
-        elif not streaming:
-            streaming = True
-            tell(Streaming())
-
-    stream = Stream(acquirer, settings, hand_over)
-    pulsed_s = renewed_s = time.monotonic()
+    external_trigger = has_external_trigger(node_maps, settings)
+    stream = Stream(acquirer, settings, deliver, external_trigger=external_trigger)
+    report(image_controls)  # Not sooner: the first message ends the time allowed for starting.
+    heartbeat_s = renewed_s = time.monotonic()
     while not stop.is_set():
         stream.poll()
-        if (now_s := time.monotonic()) - pulsed_s > _PULSE_S:
-            tell(Losses())
-            pulsed_s = now_s
+        if (now_s := time.monotonic()) - heartbeat_s > _HEARTBEAT_S:
+            report(Losses())
+            heartbeat_s = now_s
         if now_s - renewed_s > START_S:
             _end_unless_renewed(hang_s)
             renewed_s = now_s
 
 
 def _await_stop(stop: threading.Event) -> None:
-    sys.stdin.buffer.read(1)  # Any word from the service, or its end.
+    sys.stdin.buffer.read(1)  # The service asks us to stop, or has ended.
     stop.set()
 
 

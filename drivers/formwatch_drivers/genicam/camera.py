@@ -6,26 +6,27 @@ from functools import partial
 from pathlib import Path
 
 from formwatch_drivers.camera import Losses
-from formwatch_drivers.errors import CameraError
+from formwatch_drivers.errors import CameraError, WaitingForTriggerError
 from formwatch_drivers.frame import Frame
 from formwatch_drivers.genicam.handover import Receiver
-from formwatch_drivers.genicam.messages import Device, News, Request, Streaming
+from formwatch_drivers.genicam.messages import Device, ImageControls, Request, StreamState, Update
 from formwatch_drivers.genicam.process import AcquisitionProcess
 from formwatch_drivers.genicam.producers import find_producers
 from formwatch_drivers.genicam.settings import GenicamSettings
 
 _FIRST_RETRY_S = 0.1
-_LONGEST_RETRY_S = 5.0
+_MAX_RETRY_S = 5.0
 _DOWN_PAUSE_S = 0.05  # So that a loop that keeps reading does not spin.
 _CLOSE_S = 0.9
 _CLOSED = "the camera is not open"
+_NO_TRIGGER = "the camera answers, but no trigger comes: if the machine runs, check the trigger"
 
 
 class GenicamCamera:
     """Keeps an acquisition process running, with a new one for each reconnection.
 
     `open` does not wait for the device. Until the first attempt has succeeded or failed, `read`
-    gives None. `close` may be called from any thread.
+    returns None. `close` may be called from any thread.
     """
 
     simulated = False
@@ -37,8 +38,11 @@ class GenicamCamera:
         self._frames: Receiver | None = None
         self._down: str | None = _CLOSED
         self._losses = Losses()
-        self._has_streamed = False
-        self._streaming = False
+        self._has_connected = False
+        self._connected = False
+        self._waiting_for_trigger = False
+        self.image_controls = ImageControls()
+        """As read at the latest connection, before its first frame."""
         self._stop = threading.Event()
         self._supervisor: threading.Thread | None = None
 
@@ -48,12 +52,18 @@ class GenicamCamera:
 
     def open(self) -> None:
         request = Request(find_producers(self._settings.producer), self._settings)
+        for file in (self._settings.xml_file, self._settings.serial_library):
+            if file is not None and not file.is_file():
+                raise CameraError(f"there is no file {file}")
         self.close()
         self._stop = threading.Event()
         self._down = None
-        self._has_streamed = False
+        self._has_connected = False
         self._supervisor = threading.Thread(
-            target=self._supervise, args=(request, self._stop), name="camera-keeper", daemon=True
+            target=self._supervise,
+            args=(request, self._stop),
+            name="camera-supervisor",
+            daemon=True,
         )
         self._supervisor.start()
 
@@ -66,7 +76,11 @@ class GenicamCamera:
                     self._changed.wait_for(lambda: self._frames or self._down, timeout_s)
         if frames := self._frames:
             with suppress(EOFError):  # The reason was set before anyone hung up.
-                return frames.take(timeout_s)
+                waiting = self._waiting_for_trigger
+                frame = frames.take(min(timeout_s, _DOWN_PAUSE_S) if waiting else timeout_s)
+                if frame is None and self._waiting_for_trigger:
+                    raise WaitingForTriggerError(_NO_TRIGGER)
+                return frame
         if reason := self._down:
             raise CameraError(reason)
         return None
@@ -82,7 +96,7 @@ class GenicamCamera:
     def _supervise(self, request: Request, stop: threading.Event) -> None:
         delay_s = 0.0
         while not stop.wait(delay_s):
-            self._streaming = False
+            self._connected = False
             try:
                 with AcquisitionProcess(request, partial(self._receive, stop)) as process:
                     try:
@@ -91,7 +105,7 @@ class GenicamCamera:
                         self._go_down(error, stop)
             except CameraError as error:
                 self._go_down(error, stop)
-            delay_s = retry_delay_s(0.0 if self._streaming else delay_s)
+            delay_s = retry_delay_s(0.0 if self._connected else delay_s)
 
     def _go_down(self, error: CameraError, stop: threading.Event) -> None:
         with self._changed:
@@ -99,13 +113,16 @@ class GenicamCamera:
                 self._frames, self._down = None, str(error)
                 self._changed.notify_all()
 
-    def _receive(self, stop: threading.Event, news: News, frames: Receiver) -> None:
+    def _receive(self, stop: threading.Event, update: Update, frames: Receiver) -> None:
         with self._changed:
-            if isinstance(news, Losses):
-                self._count(news)
-            elif isinstance(news, Streaming) and not stop.is_set():
-                self._count(Losses(reconnects=int(self._has_streamed)))
-                self._streaming = self._has_streamed = True
+            if isinstance(update, Losses):
+                self._count(update)
+            elif isinstance(update, ImageControls):
+                self.image_controls = update
+            elif update is not StreamState.CHECKING and not stop.is_set():
+                self._count(Losses(reconnects=int(self._has_connected and not self._connected)))
+                self._connected = self._has_connected = True
+                self._waiting_for_trigger = update is StreamState.WAITING_FOR_TRIGGER
                 self._down, self._frames = None, frames
                 self._changed.notify_all()
 
@@ -118,8 +135,8 @@ class GenicamCamera:
 
 
 def retry_delay_s(previous_s: float) -> float:
-    """Back off, but never so far that a repaired camera waits long."""
-    return min(max(2 * previous_s, _FIRST_RETRY_S), _LONGEST_RETRY_S)
+    """Return the delay before the next attempt to connect: exponential back-off, with a cap."""
+    return min(max(2 * previous_s, _FIRST_RETRY_S), _MAX_RETRY_S)
 
 
 def list_devices(producer: Path | None = None) -> list[Device]:
@@ -127,9 +144,9 @@ def list_devices(producer: Path | None = None) -> list[Device]:
     devices: list[Device] = []
     answered = threading.Event()
 
-    def receive(news: News, _: Receiver) -> None:
-        if isinstance(news, list):
-            devices.extend(news)
+    def receive(update: Update, _: Receiver) -> None:
+        if isinstance(update, list):
+            devices.extend(update)
             answered.set()
 
     with AcquisitionProcess(Request(find_producers(producer)), receive) as process:

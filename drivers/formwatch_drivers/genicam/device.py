@@ -5,12 +5,13 @@ from collections.abc import Sequence
 from logging.handlers import BufferingHandler
 from pathlib import Path
 from typing import Any
+from zipfile import is_zipfile
 
-from genicam import gentl
+from genicam import genapi, gentl
 from harvesters.core import Harvester, ParameterKey, ParameterSet
 
 from formwatch_drivers.errors import CameraError
-from formwatch_drivers.genicam.features import explain
+from formwatch_drivers.genicam.features import GENICAM_ERRORS, explain, find
 from formwatch_drivers.genicam.messages import Device
 from formwatch_drivers.genicam.settings import GenicamSettings
 
@@ -25,10 +26,10 @@ class Producers:
     def __init__(self, files: Sequence[Path]) -> None:
         self._names = ", ".join(file.name for file in files)
         # harvesters only logs why a producer or an interface would not open.
-        complaints = BufferingHandler(capacity=100)
-        complaints.setLevel(logging.WARNING)
+        log_records = BufferingHandler(capacity=100)
+        log_records.setLevel(logging.WARNING)
         logger = logging.Logger("harvesters", logging.WARNING)
-        logger.addHandler(complaints)
+        logger.addHandler(log_records)
         self._harvester = Harvester(logger=logger)
         failures = []
         for file in files:
@@ -41,8 +42,8 @@ class Producers:
         if not self._harvester.device_info_list:
             if failures:
                 raise CameraError("; ".join(failures))
-            if complaints.buffer:
-                cause = " ".join(complaints.buffer[0].getMessage().split())
+            if log_records.buffer:
+                cause = " ".join(log_records.buffer[0].getMessage().split())
                 raise CameraError(f"{self._names} does not start as a GenTL producer: {cause}")
         logger.disabled = True
 
@@ -61,7 +62,7 @@ class Producers:
         ]
 
     def open(self, settings: GenicamSettings) -> Any:
-        """Take the chosen device for ourselves, and give its `ImageAcquirer`."""
+        """Open the chosen device for exclusive use, and return its `ImageAcquirer`."""
         device = self._choose(settings)
         config = ParameterSet(
             {
@@ -69,17 +70,25 @@ class Producers:
                 ParameterKey.ENABLE_AUTO_CHUNK_DATA_UPDATE: False,
             }
         )
+        if settings.xml_file:
+            _check_description(settings.xml_file)
+            config.add(ParameterKey.REMOTE_DEVICE_SOURCE_XML_FILE_PATH, str(settings.xml_file))
         try:
             acquirer = self._harvester.create(device.index, config=config)
         except (gentl.ResourceInUseException, gentl.AccessDeniedException, gentl.BusyException):
             raise CameraError(
                 f"{device} is in use: close the vendor's viewer, or stop the other formwatch"
             ) from None
-        except gentl.GenericException as error:
+        except GENICAM_ERRORS as error:
             raise CameraError(f"cannot open {device}: {explain(error)}") from error
         if len(acquirer.data_streams) != 1:
             raise CameraError(
                 f"{device} has {len(acquirer.data_streams)} streams, and formwatch reads just one"
+            )
+        if find(acquirer.remote_device.node_map, "AcquisitionStart") is None:
+            raise CameraError(
+                f"{device} has no GenICam description with an AcquisitionStart command: "
+                "set xml_file to the one from the maker of the camera or the frame grabber"
             )
         return acquirer
 
@@ -100,3 +109,13 @@ class Producers:
             present = ", ".join(f"{device.index}: {device}" for device in devices)
             raise CameraError(f"no device has {wanted}; present are {present}")
         return matches[0]
+
+
+def _check_description(file: Path) -> None:
+    """Refuse a damaged file here, because harvesters would only log the error."""
+    node_map = genapi.NodeMap()
+    load = node_map.load_xml_from_zip_file if is_zipfile(file) else node_map.load_xml_from_file
+    try:
+        load(str(file))
+    except GENICAM_ERRORS as error:
+        raise CameraError(f"{file} is not a GenICam description: {explain(error)}") from error

@@ -1,21 +1,14 @@
-"""Setting GenICam features, and making sure that they took."""
+"""Reading and setting single GenICam features. Every value that is set is read back."""
 
 import difflib
 import math
 import time
-from collections.abc import Iterator, Mapping
 from typing import Any
 
 from genicam import genapi, gentl
 
 from formwatch_drivers.errors import CameraError
-from formwatch_drivers.genicam.pixels import FORMATS
-from formwatch_drivers.genicam.settings import (
-    NO_TRIGGER,
-    Feature,
-    GenicamSettings,
-    Value,
-)
+from formwatch_drivers.genicam.settings import Feature, Value
 
 GENICAM_ERRORS = (genapi.GenericException, gentl.GenericException)  # Unrelated classes.
 _VALUE_NODES = (
@@ -26,14 +19,6 @@ _VALUE_NODES = (
     genapi.IString,
 )
 _ROUNDING = 0.02  # A camera rounds times and gains to its own steps.
-
-
-def configure(node_maps: Mapping[str, Any], settings: GenicamSettings) -> None:
-    """Apply the listed features in their order, and then the named settings."""
-    for feature in settings.features:
-        apply(node_maps[feature.module], feature)
-    for feature in _standard_features(node_maps["remote"], settings):
-        apply(node_maps["remote"], feature)
 
 
 def apply(node_map: Any, feature: Feature) -> None:
@@ -61,7 +46,7 @@ def apply(node_map: Any, feature: Feature) -> None:
 
 
 def find(node_map: Any, name: str) -> Any:
-    """Give a feature's node, or None if the device has no such thing."""
+    """Return a feature's node, or None if the device has no such thing."""
     try:
         node = node_map.get_node(name)
         return node if genapi.is_implemented(node) else None
@@ -69,56 +54,24 @@ def find(node_map: Any, name: str) -> Any:
         return None
 
 
+def writable(node_map: Any, name: str) -> Any:
+    """Return a feature's node if it can be set now, or else None."""
+    node = find(node_map, name)
+    return node if node is not None and genapi.is_writable(node) else None
+
+
+def read(node_map: Any, name: str) -> Value | None:
+    """Return a feature's value from the device, not from GenApi's cache. None if it has none."""
+    node = find(node_map, name)
+    if not isinstance(node, _VALUE_NODES) or not genapi.is_readable(node):
+        return None
+    value: Value = node.get_value(False, True)
+    return value
+
+
 def explain(error: Exception) -> str:
     """Put a GenICam exception, whose text may be empty or name C++ sources, in one line."""
     return " ".join(str(error).split(" : ")[0].split()) or type(error).__name__
-
-
-def _standard_features(remote: Any, settings: GenicamSettings) -> Iterator[Feature]:
-    """Spell the named settings in the Standard Features Naming Convention.
-
-    Each is applied before the next is worked out, since one feature may unlock another.
-    """
-
-    def if_offered(name: str, value: Value) -> Iterator[Feature]:
-        node = find(remote, name)
-        offered = node is not None and genapi.is_writable(node)
-        if offered and (not isinstance(node, genapi.IEnumeration) or value in node.symbolics):
-            yield Feature(name, value)
-
-    def spelt(value: Value, *names: str) -> Feature:
-        return Feature(next((n for n in names if find(remote, n) is not None), names[0]), value)
-
-    yield from if_offered("AcquisitionMode", "Continuous")
-    if settings.pixel_format is not None:
-        yield Feature("PixelFormat", settings.pixel_format)
-    elif (current := find(remote, "PixelFormat")) is not None and current.value not in FORMATS:
-        yield from if_offered("PixelFormat", "Mono8")
-    if settings.width is not None:
-        yield Feature("Width", settings.width)
-    if settings.height is not None:
-        yield Feature("Height", settings.height)
-    if settings.exposure_us is not None:
-        yield from if_offered("ExposureMode", "Timed")
-        yield from if_offered("ExposureAuto", "Off")
-        yield spelt(settings.exposure_us, "ExposureTime", "ExposureTimeAbs")
-    if settings.gain is not None:
-        yield from if_offered("GainAuto", "Off")
-        yield spelt(settings.gain, "Gain", "GainAbs", "GainRaw")
-    if settings.trigger is not None:
-        yield from if_offered("TriggerSelector", "FrameStart")
-    if settings.trigger == NO_TRIGGER:
-        yield from if_offered("TriggerMode", "Off")
-    elif settings.trigger is not None:
-        yield Feature("TriggerSource", settings.trigger)
-        yield Feature("TriggerMode", "On")
-    if settings.fps is not None and settings.trigger in (None, NO_TRIGGER):
-        yield from if_offered("AcquisitionFrameRateEnable", True)
-        yield spelt(settings.fps, "AcquisitionFrameRate", "AcquisitionFrameRateAbs")
-    if settings.strobe_line is not None:
-        yield Feature("LineSelector", settings.strobe_line)
-        yield from if_offered("LineMode", "Output")
-        yield Feature("LineSource", "ExposureActive")
 
 
 def _set(node: Any, label: str, value: Value) -> None:
@@ -138,7 +91,7 @@ def _set(node: Any, label: str, value: Value) -> None:
 
 
 def _checked(node: Any, label: str, value: Value) -> Value:
-    """Give the value in the node's own type, or say which values the node allows."""
+    """Return the value in the node's own type, or raise an error that lists the allowed ones."""
     number = None if isinstance(value, bool | str) else value
     if isinstance(node, genapi.IEnumeration):
         if value in node.symbolics:

@@ -1,4 +1,4 @@
-"""How frames leave the acquisition process: pixels in shared memory, and a note on a socket.
+"""How frames leave the acquisition process: pixels in shared memory, and a header on a socket.
 
 The memory has no name in any file system, so it goes when its last user does, however they end.
 Its first page has a byte for each slot: the sender sets it, and the receiver clears it.
@@ -22,12 +22,12 @@ from formwatch_drivers.errors import CameraError
 from formwatch_drivers.frame import Frame, Pixels
 
 
-class Ticket(NamedTuple):
+class Handles(NamedTuple):
     """Where a sender finds the memory and the socket. It must inherit the descriptors."""
 
     memory: int | str
     """A file descriptor or, on Windows, a name."""
-    notes: int
+    socket_fd: int
 
 
 _FLAGS_BYTES = 4096
@@ -35,7 +35,7 @@ _SLOTS_BYTES = 256 << 20  # Only the pages in use are ever backed by memory.
 _MEMORY_BYTES = _FLAGS_BYTES + _SLOTS_BYTES
 _MAX_SLOTS = 64
 _FREE, _TAKEN = 0, 1
-_NOTE = struct.Struct("=BIIHd")  # slot, rows, columns, full scale, time
+_HEADER = struct.Struct("=BIIHd")  # slot, rows, columns, full scale, time
 _BYTE, _WORD = np.dtype(np.uint8), np.dtype(np.uint16)
 _MFD_CLOEXEC = 1
 
@@ -45,36 +45,36 @@ class Receiver:
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
-        self._notes, self._senders_end = socket.socketpair()
+        self._socket, self._sender_socket = socket.socketpair()
         self._timeout_s: float | None = None
         self._loans: dict[int, weakref.ref[Pixels]] = {}
         memory: int | str
         if sys.platform == "win32":
-            self._senders_end.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
-            self._senders_end.set_inheritable(True)
+            self._sender_socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
+            self._sender_socket.set_inheritable(True)
             memory = f"formwatch-{secrets.token_hex(16)}"
         else:
             # Some Python builds leave out os.memfd_create.
             memory = int(ctypes.CDLL(None).memfd_create(b"formwatch-frames", _MFD_CLOEXEC))
             os.ftruncate(memory, _MEMORY_BYTES)
         self._memory = _map(memory)
-        self.ticket = Ticket(memory, self._senders_end.fileno())
+        self.handles = Handles(memory, self._sender_socket.fileno())
 
     def take(self, timeout_s: float) -> Frame | None:
-        """Give the next frame, which may be kept for ever. Raise `EOFError` after `hang_up`."""
+        """Return the next frame, which may be kept for ever. Raise `EOFError` after `hang_up`."""
         with self._lock:
             try:
                 if timeout_s != self._timeout_s:
-                    self._notes.settimeout(max(timeout_s, 0))
+                    self._socket.settimeout(max(timeout_s, 0))
                     self._timeout_s = timeout_s
-                note = self._notes.recv(_NOTE.size)
+                header = self._socket.recv(_HEADER.size)
             except (TimeoutError, BlockingIOError):
                 return None
             except OSError as error:
                 raise EOFError from error
-            if not note:
+            if not header:
                 raise EOFError
-            slot, rows, columns, full_scale, time_s = _NOTE.unpack(note)
+            slot, rows, columns, full_scale, time_s = _HEADER.unpack(header)
             dtype = _WORD if full_scale > 255 else _BYTE
             size = rows * columns * dtype.itemsize
             memory = self._memory
@@ -91,15 +91,15 @@ class Receiver:
     def hang_up(self) -> None:
         """Wake a thread that waits in `take`."""
         with suppress(OSError):
-            self._senders_end.shutdown(socket.SHUT_WR)
+            self._sender_socket.shutdown(socket.SHUT_WR)
 
     def close(self) -> None:
         self.hang_up()
         with self._lock:
-            self._notes.close()
-            self._senders_end.close()
-            if isinstance(self.ticket.memory, int):
-                os.close(self.ticket.memory)
+            self._socket.close()
+            self._sender_socket.close()
+            if isinstance(self.handles.memory, int):
+                os.close(self.handles.memory)
             self._loans.clear()
             del self._memory  # Not closed: it is unmapped with the last frame that lies in it.
 
@@ -107,9 +107,9 @@ class Receiver:
 class Sender:
     """The acquisition process's end."""
 
-    def __init__(self, ticket: Ticket) -> None:
-        self._memory = _map(ticket.memory)
-        self._notes = socket.socket(fileno=ticket.notes)
+    def __init__(self, handles: Handles) -> None:
+        self._memory = _map(handles.memory)
+        self._socket = socket.socket(fileno=handles.socket_fd)
         self._slots: list[Pixels] = []
 
     def put(self, frame: Frame) -> bool:
@@ -125,11 +125,11 @@ class Sender:
             raise CameraError("the frame size changed while the camera was running")
         target[...] = pixels
         self._memory[slot] = _TAKEN
-        self._notes.sendall(_NOTE.pack(slot, *pixels.shape, frame.full_scale, frame.time_s))
+        self._socket.sendall(_HEADER.pack(slot, *pixels.shape, frame.full_scale, frame.time_s))
         return True
 
     def close(self) -> None:
-        self._notes.close()
+        self._socket.close()
 
     def _lay_out(self, pixels: Pixels) -> list[Pixels]:
         if pixels.nbytes > _SLOTS_BYTES // 2:

@@ -2,12 +2,13 @@
 
 import pickle
 from dataclasses import dataclass
+from enum import Enum, auto
 from pathlib import Path
 from typing import IO
 
 from formwatch_drivers.camera import Losses
 from formwatch_drivers.errors import CameraError
-from formwatch_drivers.genicam.settings import GenicamSettings
+from formwatch_drivers.genicam.settings import GenicamSettings, Value
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,14 +36,29 @@ class Device:
 
 
 @dataclass(frozen=True, slots=True)
-class Streaming:
-    """The first frame has been handed over."""
+class ImageControls:
+    """The camera's features that change how pixels follow the light. None if it has no such one."""
+
+    gamma: Value | None = None
+    gain_auto: Value | None = None
+    exposure_auto: Value | None = None
+    lookup_table: Value | None = None
+    turned_off: tuple[str, ...] = ()
+    """The features that were found on at this connection, and were turned off."""
 
 
-News = Streaming | Losses | list[Device]
-"""`Losses` are those since the last. They come several times a second, as a pulse."""
-Message = News | CameraError
-"""An error is a process's last word."""
+class StreamState(Enum):
+    STREAMING = auto()
+    """Frames are arriving."""
+    CHECKING = auto()
+    """The camera is being asked whether it is there. The next message may take some seconds."""
+    WAITING_FOR_TRIGGER = auto()
+
+
+Update = StreamState | Losses | ImageControls | list[Device]
+"""`Losses` are those since the last. They come several times a second, as a heartbeat."""
+Message = Update | CameraError
+"""After an error, the process sends nothing more."""
 
 
 def send(pipe: IO[bytes], message: object) -> None:

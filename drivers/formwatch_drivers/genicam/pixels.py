@@ -85,7 +85,7 @@ class Layout:
 
 
 def decode(raw: bytes, layout: Layout) -> Pixels:
-    """Give the picture in a buffer. Where that takes no work, it is a view of the buffer."""
+    """Return the picture in a buffer. Where that takes no work, it is a view of the buffer."""
     form = layout.format
     strides = (layout.row_bytes + layout.padding_bytes, 1)
     rows: NDArray[np.uint8] = np.ndarray(

@@ -9,7 +9,7 @@ SEARCH_PATH = "GENICAM_GENTL64_PATH"
 
 
 def find_producers(producer: Path | None) -> tuple[Path, ...]:
-    """Give the producer named or, with none named, all that the vendors' installers announced."""
+    """Return the given producer or, without one, all those in GENICAM_GENTL64_PATH."""
     folders = [Path(name) for name in os.environ.get(SEARCH_PATH, "").split(os.pathsep) if name]
     installed = tuple(
         dict.fromkeys(file.resolve() for folder in folders for file in sorted(folder.glob("*.cti")))

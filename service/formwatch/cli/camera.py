@@ -17,6 +17,7 @@ from formwatch.files import make_folder, require_empty
 if TYPE_CHECKING:
     from formwatch.config import CameraConfig
     from formwatch_drivers.frame import Frame
+    from formwatch_drivers.genicam.messages import ImageControls
 
 app = typer.Typer(help="Find a camera, set it up and record from it.", no_args_is_help=True)
 
@@ -63,9 +64,10 @@ def check(
     from formwatch.runtime.capture import live_frames
     from formwatch.runtime.commissioning import check_dark, check_light, loss_advice
     from formwatch.texture.signature import prepare
+    from formwatch_drivers.genicam import GenicamCamera
     from formwatch_drivers.images import write_frame
 
-    name, setup = _choose(config, name)
+    name, setup = _choose_camera(config, name)
     picture = picture or Path(f"{name}-check.png")
     for dtype in () if capped else (np.uint8, np.uint16):
         prepare("db4", dtype)  # Compiling while the camera runs would lose frames.
@@ -83,6 +85,10 @@ def check(
             figures, advice = asdict(light), [*light.advice(getattr(setup, "fps", None))]
         losses = camera.losses
     advice += loss_advice(losses)
+    if isinstance(camera, GenicamCamera):
+        controls = camera.image_controls
+        figures |= asdict(controls) | {"turned_off": ", ".join(controls.turned_off) or None}
+        advice += _control_advice(controls)
     height, width = first.pixels.shape
     record = {
         "camera": name,
@@ -116,7 +122,7 @@ def record(
     """Write frames as lossless PNG files, for replay and for `fit`."""
     from formwatch.runtime.capture import live_frames, record_frames
 
-    name, setup = _choose(config, name)
+    name, setup = _choose_camera(config, name)
     require_empty(output)
     make_folder(output)
     with closing(setup.make_camera()) as camera:
@@ -139,7 +145,20 @@ def record(
     print_records([summary], output_format)
 
 
-def _choose(path: Path | None, name: str | None) -> tuple[str, "CameraConfig"]:
+def _control_advice(controls: "ImageControls") -> Iterator[str]:
+    if controls.gamma not in (None, 1.0):
+        yield f"gamma is {controls.gamma}: the formation index is only right with a linear gamma"
+    if controls.lookup_table:
+        yield "the lookup table is on: the formation index is only right with a linear one"
+    for feature, mode, key in (
+        ("GainAuto", controls.gain_auto, "gain"),
+        ("ExposureAuto", controls.exposure_auto, "exposure_us"),
+    ):
+        if mode not in (None, "Off"):
+            yield f"{feature} is {mode}, which hides changes of the light: set {key} instead"
+
+
+def _choose_camera(path: Path | None, name: str | None) -> tuple[str, "CameraConfig"]:
     from formwatch.config import load_config
 
     cameras = load_config(path).cameras

@@ -148,7 +148,7 @@ class GenicamConfig(GenicamSettings, CameraConfig):
 
     @property
     def timeout_s(self) -> float:
-        return self.silence_s + 0.5
+        return self.frame_timeout_s + 0.5
 
     def make_camera(self) -> Camera:
         from formwatch_drivers.genicam import GenicamCamera

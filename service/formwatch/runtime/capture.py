@@ -1,4 +1,4 @@
-"""Taking frames from a camera outside the service, where any outage ends the work."""
+"""Taking frames from a camera outside the service, where a camera error ends the command."""
 
 import os
 from collections import deque
@@ -15,7 +15,7 @@ _BACKLOG_BYTES = 512 << 20
 
 
 def live_frames(camera: Camera, interval_s: float = 0.0) -> Iterator[Frame]:
-    """Give an open camera's frames, at least `interval_s` apart, until it raises `CameraError`."""
+    """Yield an open camera's frames, at least `interval_s` apart, until it raises `CameraError`."""
     due_s = -float("inf")
     while True:
         frame = camera.read(0.2)
@@ -25,15 +25,15 @@ def live_frames(camera: Camera, interval_s: float = 0.0) -> Iterator[Frame]:
 
 
 def record_frames(frames: Iterable[Frame], folder: Path) -> list[float]:
-    """Write numbered PNG files and give the frames' times. Memory evens out a slow disk."""
+    """Write numbered PNG files and return the frames' times. A slow disk is buffered."""
     times_s: list[float] = []
     backlog: deque[Future[None]] = deque()
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         for frame in frames:
             times_s.append(frame.time_s)
             backlog.append(pool.submit(_write, folder / f"frame-{len(times_s):06}.png", frame))
-            most = _BACKLOG_BYTES // frame.pixels.nbytes
-            while backlog and (backlog[0].done() or len(backlog) > most):
+            max_backlog = _BACKLOG_BYTES // frame.pixels.nbytes
+            while backlog and (backlog[0].done() or len(backlog) > max_backlog):
                 backlog.popleft().result()
     for writing in backlog:
         writing.result()

@@ -99,3 +99,18 @@ class PretendJai:
                     self.heard.append(line.decode())
                     echo = line + b"\r\n" if self.values["EB"] == "1" else b""
                     os.write(self._master, echo + self.answer(line.decode()))
+
+
+def description(**features):
+    """Return a GenICam XML file with these nodes."""
+    listed = "".join(f"<pFeature>{name}</pFeature>" for name in features)
+    return (
+        '<RegisterDescription ModelName="M" VendorName="V" StandardNameSpace="None" '
+        'SchemaMajorVersion="1" SchemaMinorVersion="1" SchemaSubMinorVersion="0" '
+        'MajorVersion="1" MinorVersion="0" SubMinorVersion="0" ToolTip="" '
+        'ProductGuid="11111111-1111-1111-1111-111111111111" '
+        'VersionGuid="11111111-1111-1111-1111-111111111111" '
+        'xmlns="http://www.genicam.org/GenApi/Version_1_1">'
+        f'<Category Name="Root">{listed}</Category>{"".join(features.values())}'
+        "</RegisterDescription>"
+    )

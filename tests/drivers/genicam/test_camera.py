@@ -3,9 +3,16 @@
 import numpy as np
 import pytest
 
-from formwatch_drivers.errors import CameraError
+from formwatch_drivers.errors import CameraError, WaitingForTriggerError
 from formwatch_drivers.genicam import Feature, list_devices
-from tests.drivers.genicam.rig import VIKY, eventually, next_frame, next_reason
+from tests.drivers.genicam.rig import (
+    VIKY,
+    acquisition_processes,
+    description,
+    eventually,
+    next_frame,
+    next_reason,
+)
 
 
 def test_settings_reach_all_four_node_maps_of_the_chosen_device(open_camera):
@@ -37,10 +44,57 @@ def test_a_software_trigger_sets_the_rate(open_camera, tlsimu):
     assert np.median(np.diff([frame.time_s for frame in frames])) > 0.05
 
 
-def test_a_trigger_that_never_comes_is_silence(open_camera, tlsimu):
-    waiting = (Feature("TriggerMode", "On"),)
-    camera = open_camera(producer=tlsimu, fps=None, features=waiting, silence_s=0.5)
-    assert next_reason(camera).startswith("no frame for 0.5 s")
+def test_a_triggered_camera_waits_through_a_stop_and_is_still_watched(
+    open_camera, tlsimu, in_acquisition_process, tmp_path
+):
+    in_acquisition_process("""
+        import pathlib
+        from harvesters.core import ImageAcquirer
+        fetch, here = ImageAcquirer.try_fetch, pathlib.Path(__file__).parent
+        def try_fetch(self, **options):
+            if (here / "running").exists():
+                self.remote_device.node_map.TriggerSoftware.execute()
+            if (here / "power cut").exists():
+                (here / "power cut").unlink()
+                self.remote_device.node_map.TLParamsLocked.value = 0
+                ImageAcquirer.try_fetch = lambda self, **options: None
+                return None
+            return fetch(self, **options)
+        ImageAcquirer.try_fetch = try_fetch
+    """)
+    triggered = (Feature("TriggerMode", "On"),)
+    camera = open_camera(producer=tlsimu, fps=None, features=triggered, silence_s=0.7)
+    assert "no trigger comes" in next_reason(camera)
+    with pytest.raises(WaitingForTriggerError):
+        camera.read(60)
+    processes = acquisition_processes()
+
+    (tmp_path / "running").touch()
+    next_frame(camera)
+    (tmp_path / "running").unlink()
+    assert "no trigger comes" in next_reason(camera)
+    assert (acquisition_processes(), camera.losses.reconnects) == (processes, 0)
+
+    (tmp_path / "power cut").touch()
+    eventually(lambda: "lost its settings (TLParamsLocked is 0" in next_reason(camera))
+    (tmp_path / "running").touch()
+    next_frame(camera)
+    assert camera.losses.reconnects == 1
+
+
+def test_a_description_from_a_file_replaces_the_devices_own(open_camera, tmp_path):
+    file = tmp_path / "camera.xml"
+    with pytest.raises(CameraError, match=r"there is no file .*camera\.xml"):
+        open_camera(xml_file=file)
+    file.write_text("not XML")
+    assert "camera.xml is not a GenICam description" in next_reason(open_camera(xml_file=file))
+    start = (
+        '<Command Name="AcquisitionStart"><Value>0</Value><CommandValue>1</CommandValue></Command>'
+    )
+    width = '<Integer Name="Width"><Value>7</Value><Min>7</Min><Max>9</Max></Integer>'
+    file = tmp_path / "other.xml"
+    file.write_text(description(AcquisitionStart=start, Width=width))
+    assert "allowed: 7 to 9" in next_reason(open_camera(xml_file=file, index=1, width=100))
 
 
 def test_a_reader_that_falls_behind_is_told_what_it_missed(open_camera):

@@ -6,11 +6,14 @@ import pytest
 
 from formwatch_drivers.errors import CameraError
 from formwatch_drivers.genicam import Feature, GenicamSettings
+from formwatch_drivers.genicam.messages import ImageControls
+from tests.drivers.genicam.rig import description
 
 with warnings.catch_warnings(action="ignore"):  # SWIG's types warn as they load.
     from genicam.genapi import NodeMap
 
-    from formwatch_drivers.genicam.features import configure
+    from formwatch_drivers.genicam.configuration import configure
+    from formwatch_drivers.genicam.liveness import LivenessCheck, has_external_trigger
 
 
 def choice(name, *entries, extra=""):
@@ -27,18 +30,8 @@ def number(kind, name, low, high, extra="", tail=""):
 
 
 def node_map(**features):
-    listed = "".join(f"<pFeature>{name}</pFeature>" for name in features)
     nodes = NodeMap()
-    nodes.load_xml_from_string(
-        '<RegisterDescription ModelName="M" VendorName="V" StandardNameSpace="None" '
-        'SchemaMajorVersion="1" SchemaMinorVersion="1" SchemaSubMinorVersion="0" '
-        'MajorVersion="1" MinorVersion="0" SubMinorVersion="0" ToolTip="" '
-        'ProductGuid="11111111-1111-1111-1111-111111111111" '
-        'VersionGuid="11111111-1111-1111-1111-111111111111" '
-        'xmlns="http://www.genicam.org/GenApi/Version_1_1">'
-        f'<Category Name="Root">{listed}</Category>{"".join(features.values())}'
-        "</RegisterDescription>"
-    )
+    nodes.load_xml_from_string(description(**features))
     return nodes
 
 
@@ -142,3 +135,91 @@ def test_features_are_set_in_the_order_written(maps):
 def test_each_mistake_has_its_own_message(maps, feature, message):
     with pytest.raises(CameraError, match=message):
         configure(maps, GenicamSettings(features=(feature,)))
+
+
+def camera_with(**features):
+    return {"remote": node_map(**features), "device": NodeMap()}
+
+
+def as_delivered():
+    return camera_with(
+        Gamma='<Float Name="Gamma"><Value>0.8</Value><Min>0.1</Min><Max>4</Max></Float>',
+        GammaEnable='<Boolean Name="GammaEnable"><Value>true</Value></Boolean>',
+        GainAuto=choice("GainAuto", "Continuous", "Off"),
+        ExposureAuto=choice("ExposureAuto", "Continuous", "Off"),
+    )
+
+
+def test_gamma_and_automatic_controls_are_turned_off():
+    maps = as_delivered()
+    turned_off = ("ExposureAuto", "GainAuto", "Gamma", "GammaEnable")
+    assert configure(maps, GenicamSettings()) == ImageControls(1.0, "Off", "Off", None, turned_off)
+    assert (maps["remote"].Gamma.value, maps["remote"].GammaEnable.value) == (1.0, False)
+
+
+def test_configured_gamma_and_automatic_gain_stay_on():
+    features = (Feature("Gamma", 0.5), Feature("GainAuto", "Continuous"))
+    controls = configure(as_delivered(), GenicamSettings(features=features))
+    assert controls == ImageControls(0.5, "Continuous", "Off", None, ("ExposureAuto",))
+
+
+def test_a_gamma_in_the_makers_own_unit_is_only_reported():
+    maps = camera_with(Gamma=number("Integer", "Gamma", 100, 500))
+    assert configure(maps, GenicamSettings()) == ImageControls(gamma=100)
+
+
+def with_triggers(*selectors):
+    return camera_with(
+        TriggerSelector=choice("TriggerSelector", *selectors),
+        TriggerSource=choice("TriggerSource", "Software", "Line1"),
+        TriggerMode=choice("TriggerMode", "Off", "On"),
+    )
+
+
+def test_the_trigger_goes_to_the_selector_that_starts_a_frame():
+    maps = with_triggers("AcquisitionStart", "ExposureStart", "ExposureEnd")
+    configure(maps, GenicamSettings(trigger="Line1"))
+    assert maps["remote"].TriggerSelector.value == "ExposureStart"
+
+    maps = with_triggers("LineStart", "AcquisitionStart")
+    with pytest.raises(CameraError, match=r"set trigger_selector .* LineStart, AcquisitionStart"):
+        configure(maps, GenicamSettings(trigger="Line1"))
+    configure(maps, GenicamSettings(trigger="Line1", trigger_selector="AcquisitionStart"))
+    assert maps["remote"].TriggerSelector.value == "AcquisitionStart"
+
+
+@pytest.mark.parametrize(
+    ("keys", "external"),
+    [
+        ({"trigger": "Line1"}, True),
+        ({"trigger": "Off"}, False),
+        ({"trigger": "Software", "fps": 5}, False),
+        ({}, False),
+        ({"external_trigger": True}, True),
+        ({"trigger": "Line1", "external_trigger": False}, False),
+    ],
+)
+def test_an_external_trigger_is_recognised(keys, external):
+    maps, settings = with_triggers("FrameStart"), GenicamSettings(**keys)
+    configure(maps, settings)
+    assert has_external_trigger(maps, settings) is external
+
+
+@pytest.mark.parametrize(("source", "external"), [("LIN1", True), ("Immediate", False)])
+def test_a_grabbers_trigger_input_is_recognised(source, external):
+    grabber = node_map(
+        CameraControlMethod=choice("CameraControlMethod", "RG"),
+        CycleTriggerSource=choice("CycleTriggerSource", source),
+    )
+    maps = {"remote": NodeMap(), "device": grabber}
+    assert has_external_trigger(maps, GenicamSettings()) is external
+
+
+def test_a_camera_behind_a_grabber_is_asked_over_its_serial_port(maps, jai):
+    settings = GenicamSettings(serial_port=jai.port, serial_commands=("TR=2", "TR=1"))
+    check = LivenessCheck(maps["remote"], settings)
+    jai.values["TR"] = "1"
+    check.run()
+    jai.values["TR"] = "0"  # As after a power cut.
+    with pytest.raises(CameraError, match="reads back TR=0"):
+        check.run()

@@ -17,7 +17,7 @@ def receiver():
 
 @pytest.fixture
 def sender(receiver):
-    inherited = receiver.ticket._replace(notes=os.dup(receiver.ticket.notes))
+    inherited = receiver.handles._replace(socket_fd=os.dup(receiver.handles.socket_fd))
     with closing(Sender(inherited)) as sender:
         yield sender
 

@@ -11,7 +11,8 @@ from formwatch_drivers.camera import Losses
 from formwatch_drivers.errors import CameraError
 from formwatch_drivers.frame import Frame
 from formwatch_drivers.genicam import GenicamSettings
-from formwatch_drivers.genicam.silence import Silence
+from formwatch_drivers.genicam.messages import StreamState
+from formwatch_drivers.genicam.silence import FrameTimeout, SilenceTimer
 
 with warnings.catch_warnings(action="ignore"):  # Importing harvesters changes the filters, too.
     from genicam import gentl
@@ -45,7 +46,8 @@ def run(*buffers):
             stream.poll()
         finally:
             buffer.parent.queue_buffer.assert_called_once_with(buffer)
-    return delivered
+    assert delivered[0] is StreamState.STREAMING
+    return delivered[1:]
 
 
 def test_the_buffers_own_description_comes_first():
@@ -72,7 +74,7 @@ def test_gaps_and_short_buffers_are_each_counted_once():
         Buffer(frame_id=65535),
         Buffer(frame_id=1),
     )
-    assert ["frame" if isinstance(news, Frame) else news for news in delivered] == [
+    assert ["frame" if isinstance(item, Frame) else item for item in delivered] == [
         "frame",
         Losses(incomplete=1),
         Losses(incomplete=1),
@@ -83,7 +85,27 @@ def test_gaps_and_short_buffers_are_each_counted_once():
 
 
 def test_a_listeners_own_stall_is_not_silence():
-    silence = Silence(0.0)
-    assert [silence.measure(tenth / 10, heard=False) for tenth in range(1, 11)][-1] == 1.0
-    assert silence.measure(1.1, heard=True) == 0
-    assert silence.measure(60.0, heard=False) < 0.5
+    silence = SilenceTimer(0.0)
+    assert [silence.measure(tenth / 10, received=False) for tenth in range(1, 11)][-1] == 1.0
+    assert silence.measure(1.1, received=True) == 0
+    assert silence.measure(60.0, received=False) < 0.5
+
+
+@pytest.mark.parametrize("fps", [0.16, 0.2, 1, 60, 200])
+@pytest.mark.parametrize("rate_is_configured", [True, False])
+def test_the_default_timeout_follows_the_frame_rate(fps, rate_is_configured):
+    settings = GenicamSettings(fps=fps if rate_is_configured else None)
+    timeout = FrameTimeout(settings)
+    for number in range(10):
+        assert 1.2 / fps < timeout.seconds <= settings.frame_timeout_s
+        timeout.add_frame(number / fps)
+    assert timeout.seconds == pytest.approx(max(3 / fps, 1))
+
+
+def test_frames_are_timed_by_their_buffers_timestamps(monkeypatch):
+    exposed_s = np.cumsum(np.random.default_rng(0).uniform(0.01, 0.03, 200))
+    arrived_s = exposed_s + np.random.default_rng(1).exponential(0.001, 200)
+    clock = SimpleNamespace(perf_counter=iter([0.0, *arrived_s]).__next__)
+    monkeypatch.setattr("formwatch_drivers.genicam.stream.time", clock)
+    frames = run(*(Buffer(timestamp=int(time_s * 125e6)) for time_s in exposed_s))
+    np.testing.assert_allclose([frame.time_s for frame in frames[100:]], exposed_s[100:], atol=3e-4)
