@@ -14,8 +14,8 @@ import numpy as np
 from benchmarks.harness import Service
 from benchmarks.targets import finish, race, report
 from formwatch.storage.history import History
-from formwatch.storage.readings import COLUMNS, Second, add_seconds
-from formwatch.storage.schema import MEANS
+from formwatch.storage.readings import Second, add_seconds
+from formwatch.storage.series import STORED
 
 CLIENTS, RATE_HZ, SECONDS, DAY_S = 50, 10, 30, 86_400
 REQUEST = b"GET /api/v1/cameras/wire HTTP/1.1\r\nHost: localhost\r\n\r\n"
@@ -55,13 +55,17 @@ def start_prometheus(folder, port):
 def fill_month(path):
     path.parent.mkdir(parents=True)
     history, rng = History(path, 1e10), np.random.default_rng(0)
-    labels = [{"grade": "default", "status": 0, "alarm": False}.get(name) for name in COLUMNS]
-    labels = labels[: -len(MEANS)]
+    labels = {"grade": "default", "status": 0, "alarm": False}
+    means = [name for name, signal in STORED.items() if signal.type is float]
     with closing(history.writer):
         for start_s in time.time() - DAY_S * np.arange(30, 0, -1):
-            rows = enumerate(rng.random((DAY_S, len(MEANS))).tolist())
+            rows = enumerate(rng.random((DAY_S, len(means))).tolist())
             history.run(
-                add_seconds, (Second("wire", start_s + n, labels + row, True) for n, row in rows)
+                add_seconds,
+                (
+                    Second("wire", start_s + n, labels | dict(zip(means, row, strict=True)), True)
+                    for n, row in rows
+                ),
             )
 
 

@@ -2,7 +2,15 @@
 
 from formwatch_drivers.errors import FormwatchError
 
-__all__ = ["ConflictError", "FormwatchError", "ModelError", "NotFoundError", "UsageError"]
+__all__ = [
+    "ConflictError",
+    "FormwatchError",
+    "ModelError",
+    "NotFoundError",
+    "StorageError",
+    "UnavailableError",
+    "UsageError",
+]
 
 
 class UsageError(FormwatchError):
@@ -19,3 +27,11 @@ class NotFoundError(FormwatchError):
 
 class ConflictError(FormwatchError):
     """The request is valid, but not in the present state. Nothing has changed."""
+
+
+class StorageError(FormwatchError):
+    """The data folder cannot be read or written."""
+
+
+class UnavailableError(FormwatchError):
+    """What was asked for is not known, or not possible, just now."""

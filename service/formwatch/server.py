@@ -9,6 +9,7 @@ import socket
 import ssl
 import sys
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractAsyncContextManager, AsyncExitStack, nullcontext
 from functools import partial
 from importlib.util import find_spec
@@ -23,6 +24,7 @@ from formwatch.outputs.rest.access import TOKEN_VARIABLE, Tokens
 from formwatch.outputs.rest.app import make_app
 from formwatch.outputs.systemd import keep_watchdog_fed
 from formwatch.runtime.assembly import assembled, running
+from formwatch.runtime.commands import Service
 from formwatch.runtime.monitor import Monitor
 from formwatch.storage.folder import DataFolder, claim
 
@@ -30,29 +32,34 @@ log = logging.getLogger(__name__)
 
 # A worker that wants the GIL back waits this long for a busy request to give it up.
 _SWITCH_INTERVAL_S = 0.0002
+# Enough that a slow query does not make the next one wait.
+_READER_THREADS = 32
 
 
 def serve(config: Config) -> None:
-    """Find out all that is quick to find wrong, and then start the cameras."""
+    """Check the folder, the ports and the certificates first, and then start the cameras."""
     with claim(config.data_dir, config.source) as folder, _listen(config.http) as listener:
         _check_certificate(config.http)
         tokens = Tokens(config.tokens, folder)
         opcua = _opcua(config, tokens)
         with assembled(config, folder) as monitor:
-            server = _http_server(make_app(monitor, tokens, folder.uploads), config.http)
+            service = Service(monitor)
+            server = _http_server(make_app(service, tokens, folder.uploads), config.http)
             greet = partial(_announce, config, listener.getsockname()[1], tokens, folder)
-            run = _run(monitor, server, listener, opcua(monitor), greet)
+            run = _run(monitor, service, server, listener, opcua(service), greet)
             # Not asyncio.run, which at the end would wait for any long query or scan.
             asyncio.new_event_loop().run_until_complete(run)
 
 
 async def _run(
     monitor: Monitor,
+    service: Service,
     server: uvicorn.Server,
     listener: socket.socket,
     opcua: AbstractAsyncContextManager[None],
     greet: Callable[[], None],
 ) -> None:
+    asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(_READER_THREADS))
     async with AsyncExitStack() as stack:
         await stack.enter_async_context(opcua)
         sys.setswitchinterval(_SWITCH_INTERVAL_S)
@@ -62,14 +69,14 @@ async def _run(
         for stop in (signal.SIGINT, signal.SIGTERM):
             signal.signal(stop, server.handle_exit)
         stack.enter_context(running(monitor))
-        stack.callback(asyncio.create_task(keep_watchdog_fed(monitor)).cancel)
+        stack.callback(asyncio.create_task(keep_watchdog_fed(service)).cancel)
         greet()
         await server.serve([listener])
 
 
 def _opcua(
     config: Config, tokens: Tokens
-) -> Callable[[Monitor], AbstractAsyncContextManager[None]]:
+) -> Callable[[Service], AbstractAsyncContextManager[None]]:
     if config.opcua is None:
         return lambda _: nullcontext()
     if find_spec("asyncua") is None:

@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import pytest
 
 from formwatch.config import load_config
@@ -30,6 +32,10 @@ def test_paths_are_relative_to_the_file(load, tmp_path):
     assert (config.data_dir, str(config.scans.model)) == (tmp_path / "kept", "/dirt.json")
 
 
+def test_a_tilde_is_the_home_folder(load):
+    assert load(f'data_dir = "~/fw"\n{SIMULATED}').data_dir == Path.home() / "fw"
+
+
 def test_a_file_saved_by_notepad_is_the_same(load):
     assert load(REPLAY.replace("\n", "\r\n"), "utf-8-sig") == load(REPLAY)
 
@@ -60,6 +66,9 @@ def test_a_file_saved_by_notepad_is_the_same(load):
         (f'{SIMULATED}[grades]\na.same_model_as = "b"\nb.same_model_as = "c"', "name 'c' instead"),
         (f'{GENICAM}features = [{{name = "A", valu = 1}}]', "did you mean value?"),
         (f"{GENICAM}width = 0", "width must be above zero"),
+        (f'data_dir = "D:\\formwatch\\new"\n{SIMULATED}', "use single quotes or forward slashes"),
+        (f'{SIMULATED}[priorities]\nfire = "high"', "priorities.fire: the alarms are"),
+        (f"{SIMULATED}[machine.elements]\nroll = {{}}", "either diameter_m or frequency_hz"),
         (f"{REPLAY}[cameras.wire.dirt]", "needs pixel_size_mm"),
     ],
 )

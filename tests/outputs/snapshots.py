@@ -1,18 +1,18 @@
 """A made-up snapshot in which everything is known, for the outputs to show."""
 
+from formwatch.analyzers.dirt import DirtTotals
+from formwatch.catalog import SIGNALS
 from formwatch.core.clock import Instant
 from formwatch.core.names import Status
 from formwatch.dirt.tally import SizeClass, Tally
-from formwatch.formation.assessment import Assessment, Band
-from formwatch.runtime.pipeline import Counts
-from formwatch.runtime.snapshot import AlarmView, CameraView, MachineView, Reading, Snapshot
+from formwatch.runtime.snapshot import AlarmView, CameraView, FrameCounts, MachineView, Snapshot
 from formwatch_drivers.camera import Losses
 
 NOW = Instant(100, 1_800_000_000)
 GRADE = '80 g/m² "Kraft" \\'
 
 _COMMON = {"heartbeat": 7, "time": NOW.utc, "grade": GRADE, "reel": 41}
-_WIRE = Reading(
+_WIRE = dict.fromkeys(SIGNALS) | dict(
     camera="wire",
     simulated=False,
     status=Status.ALARM,
@@ -29,12 +29,13 @@ _WIRE = Reading(
     index_limit=5.0,
     floc_size_mm=4.0,
     anisotropy=1.25,
+    band_1_2_mm=2.0,
     brightness=0.5,
     dirt_per_m2=3.0,
     dirt_ppm=2.0,
     **_COMMON,
 )
-_SPARE = Reading(
+_SPARE = dict.fromkeys(SIGNALS) | dict(
     camera="spare",
     simulated=True,
     status=Status.CAMERA_DOWN,
@@ -51,20 +52,21 @@ _DIRT = Tally(
     type_areas_mm2={"bark": 4.0},
 )
 _LOSSES = Losses(missed=3, incomplete=2, reconnects=1)
-_COUNTS = Counts(600, 500, 60, 30, 9, _LOSSES, (0, 500, 80, 0, 0, 0, 0, 0, 0, 0, 9, 1), 4.5)
-_BANDS = (Band(0.25, 0.5, None, None), Band(1.0, 2.0, 2.0, 1.5))
+_COUNTS = FrameCounts(600, 500, 60, 30, 9, _LOSSES, (0, 500, 80, 0, 0, 0, 0, 0, 0, 0, 9, 1), 4.5)
 
 
 def _alarm(camera, kind, priority, state, *, active):
     simulated = camera == "spare"
-    return AlarmView(1, camera, simulated, kind, priority, state, active, NOW.utc, "", *[None] * 3)
+    return AlarmView(
+        1, camera, simulated, kind, "", priority, state, active, NOW.utc, "", *[None] * 5
+    )
 
 
 SNAPSHOT = Snapshot(
     NOW,
     {
-        "wire": CameraView(_WIRE, _COUNTS, True, Assessment(bands=_BANDS), dirt_total=_DIRT),
-        "spare": CameraView(_SPARE, Counts(0, 0, 0, 0, 0, Losses(), (0,) * 12, 0.0)),
+        "wire": CameraView(_WIRE, _COUNTS, True, totals={"dirt": DirtTotals(_DIRT)}),
+        "spare": CameraView(_SPARE, FrameCounts(0, 0, 0, 0, 0, Losses(), (0,) * 12, 0.0)),
     },
     (
         _alarm("wire", "formation", "high", "unacknowledged", active=True),

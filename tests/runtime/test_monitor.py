@@ -1,92 +1,17 @@
 """The rules that join cameras, alarms and the machine, on a clock and a pipeline of the test's."""
 
 from dataclasses import replace
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from pydantic import ValidationError
 
-from formwatch.config import Config
-from formwatch.config.cameras import DirtConfig, SimulatedConfig
-from formwatch.config.service import GradeConfig
 from formwatch.core.clock import Clock, Instant
-from formwatch.dirt.tally import Tally
 from formwatch.errors import ConflictError
-from formwatch.formation.assessment import Assessment, SensorFault
-from formwatch.formation.feature_spec import FeatureSpec
-from formwatch.runtime.jobs import Jobs
-from formwatch.runtime.learning import TrainingJob
 from formwatch.runtime.machine import MachineUpdate
-from formwatch.runtime.monitor import Monitor
-from formwatch.runtime.pipeline import Orders, Window
-from formwatch.runtime.records import Records
-from formwatch.runtime.references import Reference
-from formwatch.runtime.station import Station
-from formwatch.storage import reels
-from formwatch.storage.history import History
-from formwatch_drivers.frame import Frame
-
-GOOD = Assessment(
-    t2=1, t2_limit=30, q=1, q_limit=20, alarm=False, formation_index=4, brightness=0.5
-)
-POOR = replace(GOOD, t2=300, alarm=True, formation_index=6, diagnosis="flocs up", memory=(1.0,))
-UNJUDGED = Assessment(formation_index=4, brightness=0.5)
-NO_SHEET = Assessment(invalid="no_sheet")
-SMUDGED = replace(GOOD, sensor=(SensorFault("fouling", "the window is fouled", "uncertain"),))
-CONFIG = Config(
-    cameras={"wire": SimulatedConfig(dirt=DirtConfig(window_s=5, max_ppm=10))},
-    grades={
-        "twin": GradeConfig(same_model_as="default"),
-        "tight": GradeConfig(max_formation_index=3),
-    },
-)
-
-
-class Mill:
-    def __init__(self, path):
-        self.history = History(path, 1e9)
-        records = Records(self.history)
-        self.now = records.restored.saved or Instant(0, 1.8e9)
-        records.clock = SimpleNamespace(now=lambda: self.now)
-        self.windows = []
-        self.pipeline = SimpleNamespace(
-            camera=SimpleNamespace(simulated=True),
-            orders=Orders(),
-            fault=None,
-            stalled=False,
-            counts=None,
-            take_windows=lambda: [self.windows.pop(0) for _ in list(self.windows)],
-        )
-        version = SimpleNamespace(id=1, version=1, formation_index=4)
-        references = SimpleNamespace(in_force={"default": Reference(version, "the model")})
-        self.monitor = monitor = Monitor(CONFIG, records, None)
-        self.jobs = Jobs("wire", CONFIG.cameras["wire"], references, monitor.alarms, records, None)
-        parts = self.pipeline, references, self.jobs, monitor.alarms, records
-        monitor.stations["wire"] = Station("wire", CONFIG, *parts)
-        monitor.refresh()
-
-    def run(self, seconds, seen=GOOD, dirt=None, **dcs):
-        """Let a window a second go by; with `seen=None`, none."""
-        for _ in range(seconds):
-            if dcs:
-                self.tell(**dcs)
-            self.now += 1
-            if seen:
-                frame = Frame(np.zeros((8, 8), np.uint8), 255, self.now.steady_s)
-                made = seen, frame, FeatureSpec(768, 576), [], [], 0, dirt
-                self.windows.append(Window(self.pipeline.orders, *made))
-            self.monitor.close_second()
-        return self.monitor.snapshot.cameras["wire"].reading
-
-    def tell(self, **update):
-        self.monitor.tell(MachineUpdate(**update), "dcs")
-
-    def learn(self, **options):
-        return self.jobs.learn(TrainingJob("wire", "default", "admin", 600, **options))
-
-    @property
-    def active(self):
-        return {alarm.kind: alarm.state for alarm in self.monitor.snapshot.alarms if alarm.active}
+from formwatch.storage import journal, reels
+from formwatch_drivers.errors import CameraError, WaitingForTriggerError
+from tests.runtime.mill import GOOD, NO_SHEET, POOR, Mill, Scene
 
 
 @pytest.fixture
@@ -123,7 +48,7 @@ def test_a_silent_camera_has_no_values_and_no_verdict(mill):
 
 def test_losing_the_camera_never_clears_an_alarm(mill):
     mill.run(1, POOR)
-    mill.pipeline.fault = "unplugged"
+    mill.pipeline.fault = CameraError("unplugged")
     reading = mill.run(5, None)
     assert (reading.alarm, reading.reason, reading.t2) == (True, "unplugged", None)
 
@@ -132,12 +57,8 @@ def test_a_snapshot_that_has_grown_old_shows_no_numbers(mill):
     mill.now += 3
     snapshot = mill.monitor.snapshot
     reading = snapshot.cameras["wire"].reading
-    assert (snapshot.alive, reading.state, reading.t2, reading.alarm) == (
-        False,
-        "stalled",
-        None,
-        None,
-    )
+    assert (snapshot.alive, reading["state"]) == (False, "stalled")
+    assert reading["t2"] is reading["alarm"] is None
 
 
 def test_the_heartbeat_stops_with_the_pipeline(mill):
@@ -173,7 +94,7 @@ def test_a_standing_alarm_is_suppressed_by_a_break_but_its_condition_stays(mill)
 def test_a_silent_dcs_raises_the_link_alarm_and_its_break_ends(mill):
     assert mill.run(100).state == "normal"
     assert mill.active == {}
-    mill.tell(sheet_break=True, speed_m_min=0)
+    mill.write(sheet_break=True, speed_m_min=0)
     assert mill.run(59, POOR).state == "sheet_break"
     assert mill.run(35, POOR).alarm is True
     assert set(mill.active) == {"link", "formation"}
@@ -182,44 +103,134 @@ def test_a_silent_dcs_raises_the_link_alarm_and_its_break_ends(mill):
 
 
 def test_a_grade_with_no_model_gives_indices_and_in_time_an_alarm(mill):
-    reading = mill.run(890, UNJUDGED, grade="80 g/m² Kraft")
+    reading = mill.run(890, GOOD, grade="80 g/m² Kraft")
     assert (reading.state, reading.formation_index, reading.alarm) == ("no_model", 4, None)
-    assert (mill.pipeline.orders.model, mill.active) == (None, {})
-    mill.run(20, UNJUDGED, grade="80 g/m² Kraft")
+    assert (mill.pipeline.chain.next_context.reference, mill.active) == (None, {})
+    mill.run(20, GOOD, grade="80 g/m² Kraft")
     assert set(mill.active) == {"unmonitored"}
     mill.run(35, grade="twin")
-    assert (mill.pipeline.orders.model, mill.active) == ("the model", {})
+    assert (mill.pipeline.chain.next_context.reference, mill.active) == ("the model", {})
 
 
 def test_a_verdict_of_the_old_model_does_not_count_for_the_new_grade(mill):
-    old = Window(mill.pipeline.orders, POOR, None, FeatureSpec(768, 576), [], [], 0, None)
+    old = mill.output(POOR)
     mill.run(35, grade="twin")
-    mill.windows.append(old)
+    mill.outputs.append(old)
     assert mill.run(1, None).alarm is None
 
 
 def test_the_absolute_limit_needs_no_model(mill):
-    assert mill.run(40, UNJUDGED, grade="tight").alarm is True
+    assert mill.run(40, GOOD, grade="tight").alarm is True
     assert set(mill.active) == {"index_limit"}
-    assert mill.run(8, replace(UNJUDGED, formation_index=2.5), grade="tight").alarm is None
+    assert mill.run(8, Scene(2.5), grade="tight").alarm is None
 
 
-def test_a_sensor_fault_has_an_alarm_of_its_own(mill):
-    reading = mill.run(1, SMUDGED)
+def test_each_sensor_fault_is_an_alarm_of_its_own(mill):
+    reading = mill.run(1, Scene(faults=("lamp",)))
     assert (reading.quality, reading.alarm) == ("uncertain", False)
-    assert set(mill.active) == {"sensor"}
-    mill.run(10, replace(GOOD, reference_outdated=True))
-    assert set(mill.active) == {"reference"}
+    with mill.monitor.changing() as now:
+        mill.monitor.alarms.shelve(1, 60, "", "shift", now)
+    mill.run(1, Scene(faults=("lamp", "fouling")))
+    states = {alarm.cause: alarm.state for alarm in mill.monitor.snapshot.alarms}
+    assert states == {"lamp": "shelved", "fouling": "unacknowledged"}
 
 
-def test_dirt_alarms_only_over_a_whole_window(mill):
-    clean, dirty = (Tally(1.0, 1, area_mm2, min_area_mm2=0.1) for area_mm2 in (1, 30))
-    mill.run(5, dirt=clean)
-    assert mill.run(1, dirt=dirty).dirt_ppm == pytest.approx(34 / 5)
+def test_each_raising_keeps_its_own_picture(mill):
+    for scene in POOR, GOOD, Scene(5.5):
+        mill.run(1, scene)
+    entries = mill.query(journal.entries, 0, 4e9, None, "formation", 10)
+    raised = [entry.alarm_id for entry in entries if entry.action == "raised"]
+    assert len({mill.query(journal.picture, alarm_id) for alarm_id in raised} - {None}) == 2
+
+
+def test_an_alarm_that_the_new_grade_cannot_judge_is_closed_after_settling(mill):
+    mill.run(1, POOR)
+    assert mill.run(25, POOR, grade="new").alarm is True
+    assert mill.active == {"formation": "suppressed"}
+    assert mill.run(8, POOR, grade="new").alarm is None
+    (last, *_) = mill.query(journal.entries, 0, 4e9, None, "formation", 10)
+    assert (last.action, last.detail) == ("closed", "no model")
+    mill.learn()
+
+
+def test_an_alarm_that_the_new_grade_can_judge_stays(mill):
+    mill.run(1, POOR)
+    assert mill.run(40, POOR, grade="twin").state == "alarm"
+    assert [alarm.id for alarm in mill.monitor.snapshot.alarms] == [1]
+
+
+def test_a_pause_of_the_service_is_not_blamed_on_the_camera_or_the_dcs(mill):
+    mill.write(speed_m_min=800)
+    mill.now += 100
+    mill.pipeline.stalled, mill.pipeline.fault = True, CameraError("no frames")
+    reading = mill.run(1, None)
+    assert (reading.state, reading.formation_index) == ("starting", None)
+    mill.pipeline.stalled, mill.pipeline.fault = False, None
+    assert mill.run(8, speed_m_min=800).state == "normal"
+    assert mill.monitor.snapshot.alarms == ()
+    assert mill.query(journal.entries, 0, 4e9, None, "service", 1)[0].action == "paused"
+
+
+def test_each_field_of_the_dcs_has_its_own_age(mill):
+    mill.write(sheet_break=True)
+    assert mill.run(58, POOR, reel=1).state == "sheet_break"
+    assert mill.run(36, POOR, reel=1).state == "alarm"
+    assert mill.monitor.snapshot.machine.ages_s == {"sheet_break": 94, "reel": 1}
+
+
+def test_a_speed_of_zero_over_running_paper_is_an_alarm_and_judging_resumes(mill):
+    assert mill.run(58, POOR, speed_m_min=0).state == "stopped"
+    reading = mill.run(40, POOR, speed_m_min=0)
+    assert (reading.state, reading.speed_m_min) == ("alarm", None)
+    assert set(mill.active) == {"speed", "formation"}
+    assert mill.run(7, POOR, speed_m_min=800).speed_m_min == 800
+    assert set(mill.active) == {"formation"}
+
+
+@pytest.mark.parametrize(("scene", "broken"), [(NO_SHEET, False), (GOOD, True)])
+def test_a_true_stop_and_paper_on_the_wire_during_a_break_are_no_alarm(mill, scene, broken):
+    mill.run(200, scene, speed_m_min=0, sheet_break=broken)
     assert mill.active == {}
-    mill.run(1, dirt=dirty)
-    assert set(mill.active) == {"dirt"}
-    assert mill.run(3, None).dirt_ppm is None
+
+
+def test_a_camera_with_no_trigger_is_stopped_unless_the_machine_runs(mill):
+    mill.pipeline.fault = WaitingForTriggerError("no trigger")
+    assert mill.run(30, None).state == mill.run(90, None, speed_m_min=0).state == "stopped"
+    assert mill.active == {}
+    assert mill.run(2, None, speed_m_min=800).state == "camera_down"
+
+
+@pytest.mark.parametrize(
+    ("field", "written", "taken"),
+    [
+        ("speed_m_min", -0.02, 0),
+        ("speed_m_min", "812.5\0\0", 812.5),
+        ("reel", 1742.0, 1742),
+        ("reel", "007 ", "007"),
+        ("grade", " K80\0\0old", "K80"),
+        ("sheet_break", "TRUE", True),
+        ("sheet_break", 0.0, False),
+    ],
+)
+def test_values_are_taken_as_a_plc_writes_them(field, written, taken):
+    value = getattr(MachineUpdate(**{field: written}), field)
+    assert (value, isinstance(value, str)) == (taken, isinstance(taken, str))
+
+
+@pytest.mark.parametrize(
+    "update",
+    [
+        {"speed_m_min": -300},
+        {"speed_m_min": "nan"},
+        {"speed_m_min": True},
+        {"grade": "\0 "},
+        {"reel": 1.5},
+        {"sheet_break": 2},
+    ],
+)
+def test_other_values_are_refused(update):
+    with pytest.raises(ValidationError):
+        MachineUpdate(**update)
 
 
 @pytest.mark.parametrize("step_s", [-86_400, 86_400])
@@ -227,7 +238,7 @@ def test_a_step_of_the_wall_clock_disturbs_no_delay(mill, step_s):
     mill.run(1, POOR)
     with mill.monitor.changing() as now:
         mill.monitor.alarms.shelve(1, 20, "", "shift", now)
-    mill.tell(grade="twin")
+    mill.write(grade="twin")
     mill.now = replace(mill.now, unix_s=mill.now.unix_s + step_s)
     assert mill.run(19, POOR).state == "settling"
     assert mill.active == {"formation": "shelved"}
@@ -242,15 +253,14 @@ def test_steady_time_runs_on_over_a_restart_and_never_back():
     assert Clock(Instant(500, now.unix_s + 9999)).now().steady_s == pytest.approx(500, abs=10)
 
 
-def test_alarms_the_machine_and_the_charts_memory_survive_a_restart(mill, start):
+def test_alarms_and_the_machine_survive_a_restart(mill, start):
     mill.run(1, POOR, reel="A7", speed_m_min=900)
     with mill.monitor.changing():
         mill.monitor.alarms.acknowledge(1, "shift")
     before, mill = mill.monitor.snapshot, start()
     after = mill.monitor.snapshot
     assert (after.alarms, after.machine) == (before.alarms, before.machine)
-    assert after.cameras["wire"].reading.alarm is True
-    assert mill.pipeline.orders.memory == POOR.memory
+    assert after.cameras["wire"].reading["alarm"] is True
 
 
 def test_learning_during_an_alarm_needs_confirming(mill):
@@ -275,20 +285,32 @@ def test_learning_during_an_alarm_needs_confirming(mill):
 def test_an_upset_aborts_learning(mill, seen, dcs, why):
     mill.learn()
     mill.run(3, seen, **dcs)
-    assert mill.jobs.learning.lesson.state == "aborted"
-    assert why in mill.jobs.learning.lesson.message
+    assert mill.jobs.learning.job.state == "aborted"
+    assert why in mill.jobs.learning.job.message
 
 
 def test_a_new_reel_closes_a_report(mill):
     mill.run(30, reel=41, speed_m_min=600)
     mill.run(10, POOR, speed_m_min=1200)
-    mill.pipeline.fault = "unplugged"
+    mill.pipeline.fault = CameraError("unplugged")
     mill.run(10, None, speed_m_min=600)
-    mill.tell(reel="42")
-    mill.monitor.commit().result()
-    (report,) = mill.history.run(reels.closed_reels, 0, 4e9, None, None, 10)
+    mill.write(reel="42")
+    (report,) = mill.query(reels.closed_reels, 0, 4e9, None, None, 10)
     indices = [4] * 30 + [6] * 10
     assert (report.reel, report.duration_s, report.measured_share) == ("41", 50, 0.8)
-    assert (report.index_min, report.index_mean, report.index_max) == (4, 4.5, 6)
+    assert (report.index_min, report.index_mean, report.index_max) == pytest.approx((4, 4.5, 6))
     assert report.index_two_sigma == pytest.approx(2 * np.std(indices, ddof=1))
-    assert (report.length_m, report.out_of_limits_s, report.out_of_limits_m) == (600, 10, 200)
+    assert (report.length_m, report.out_of_limits_s, report.out_of_limits_m) == pytest.approx(
+        (600, 10, 200)
+    )
+
+
+def test_a_reel_leaves_out_the_break_and_counts_the_absolute_limit(mill):
+    mill.run(40, grade="tight", speed_m_min=600)
+    mill.run(26, reel=1, speed_m_min=600)
+    mill.run(10, speed_m_min=600, sheet_break=True)
+    mill.now = replace(mill.now, unix_s=mill.now.unix_s - 3600)
+    mill.write(reel=2)
+    (report,) = mill.query(reels.closed_reels, 0, 4e9, None, None, 10)
+    assert (report.length_m, report.out_of_limits_s, report.judged_share) == (260, 26, 0)
+    assert (report.end - report.start).total_seconds() == 36

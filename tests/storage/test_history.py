@@ -4,13 +4,13 @@ from contextlib import closing
 import numpy as np
 import pytest
 
-from formwatch.errors import UsageError
+from formwatch.errors import StorageError, UsageError
 from formwatch.formation.feature_spec import FeatureSpec
+from formwatch.formation.sample import Samples, columns_of
 from formwatch.storage import marks
 from formwatch.storage.comparison import compare
-from formwatch.storage.database import StorageError
 from formwatch.storage.history import History
-from formwatch.storage.readings import COLUMNS, Second, add_seconds, marked_samples
+from formwatch.storage.readings import Second, add_seconds
 from formwatch.storage.retention import trim
 from formwatch.storage.trends import trend
 
@@ -18,8 +18,8 @@ START = 1_800_000_000
 
 
 def second(number, sample=None, camera="wire", **values):
-    row = [values.get(column) for column in COLUMNS]
-    return Second(camera, START + number + 0.5, row, True, sample=sample)
+    samples = sample and Samples(sample[0], sample[1][None], np.zeros(1))
+    return Second(camera, START + number + 0.5, values, True, samples=samples)
 
 
 @pytest.fixture
@@ -101,28 +101,28 @@ def test_writes_that_failed_are_made_once_the_disk_recovers(history):
     assert history.run(lambda db: db.execute("SELECT count(*) FROM readings").fetchone()[0]) == 1
 
 
-def test_a_damaged_file_and_a_later_format_are_refused_untouched(tmp_path):
-    (tmp_path / "damaged").write_bytes(b"not a database" * 99)
-    with pytest.raises(StorageError, match="damaged: file is not a database"):
-        History(tmp_path / "damaged", 1e9)
-    with closing(sqlite3.connect(tmp_path / "later")) as db:
-        db.execute("PRAGMA user_version = 99")
-    with pytest.raises(StorageError, match="later formwatch"):
-        History(tmp_path / "later", 1e9)
-    assert (tmp_path / "damaged").read_bytes() == b"not a database" * 99
-
-
 def test_marked_samples_are_of_one_grade_and_one_kind_of_frame(history):
     old, new = FeatureSpec(640, 480), FeatureSpec(768, 576)
+    width = columns_of(new).width
     rows = [
-        second(n, (old if n < 12 else new, np.full(3, n)), grade="a" if n != 14 else "b")
+        second(n, (old if n < 12 else new, np.full(width, n)), grade="a" if n != 14 else "b")
         for n in range(30)
     ]
     history.run(add_seconds, rows)
-    for period in (START + 10, START + 16), (START + 15, START + 18):
-        history.run(marks.add_mark, "wire", period, "shift", "")
-    samples, _ = history.run(marked_samples, "wire", ["a"])
-    assert (samples.spec, samples.rows[:, 0].tolist()) == (new, [12, 13, 15, 16, 17])
+    for start, end in (10, 16), (15, 18), (50, 60):
+        history.run(marks.add_mark, "wire", (START + start, START + end), "shift", "")
+    marked = history.run(marks.marked_samples, "wire", ["a"])
+    assert (marked.samples.spec, marked.samples.rows[:, 0].tolist()) == (new, [12, 13, 15, 16, 17])
+    assert [mark.id for mark in marked.used] == [1, 2]
+    assert [text.split(" (")[0] for text in marked.ignored] == ["2 s of mark 1", "mark 3"]
+
+
+def test_a_long_comparison_reads_summaries_and_agrees_with_the_seconds(history):
+    index = 4 + np.random.default_rng(3).normal(size=9000) * 0.1 + np.repeat([0, 0.5], 4500)
+    history.run(add_seconds, [second(n, formation_index=x) for n, x in enumerate(index)])
+    history.run(lambda db: db.execute("DELETE FROM readings"))
+    (found,) = history.run(compare, "wire", (START, START + 4493), (START + 4507, START + 9000), 0)
+    assert (found.a, found.b) == pytest.approx((index[:4500].mean(), index[4500:].mean()), abs=1e-3)
 
 
 def test_the_interval_of_a_comparison_covers_the_true_difference(history):

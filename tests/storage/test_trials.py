@@ -1,6 +1,6 @@
 import pytest
 
-from formwatch.storage.database import StorageError
+from formwatch.errors import StorageError, UsageError
 from formwatch.storage.trials import TrialStore
 
 
@@ -13,6 +13,11 @@ def test_a_name_stays_text_and_inside_the_folder(tmp_path, name):
     assert list(tmp_path.rglob("*.png")) == list(tmp_path.glob("trials/*/*/1.png"))
     store.remove(trial)
     assert list(tmp_path.rglob("*")) == [tmp_path / "trials"]
+
+
+def test_a_name_too_long_for_a_folder_is_refused(tmp_path):
+    with pytest.raises(UsageError, match="320 bytes"):
+        TrialStore(tmp_path, 100).add("🙂" * 80, "a", "1.png", b"frame")
 
 
 def test_the_quota_counts_what_an_earlier_run_saved(tmp_path):

@@ -201,7 +201,7 @@ async def test_a_bad_value_is_refused_and_changes_nothing(service):
     async with client_of(service, "plc") as client:
         for name, value, code in [
             ("speed_m_min", float("nan"), "BadOutOfRange"),
-            ("speed_m_min", -1.0, "BadOutOfRange"),
+            ("speed_m_min", -300.0, "BadOutOfRange"),
             ("speed_m_min", "fast", "BadTypeMismatch"),
             ("speed_m_min", [1.0, 2.0], "BadTypeMismatch"),
             ("grade", "", "BadOutOfRange"),

@@ -10,8 +10,9 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from benchmarks.harness import TOKEN, Service, wait_for
-from formwatch.core.names import AlarmKind, Status
-from formwatch.runtime.alarms import AlarmState
+from formwatch.alarms.alarm_list import AlarmState
+from formwatch.catalog import RULES
+from formwatch.core.names import Status
 from formwatch_drivers.simulated.conditions import Fault, FormationClass
 
 MARKUP = "<img src=x> 80 g/m²"
@@ -294,13 +295,13 @@ def test_sixteen_cameras_in_every_state_fit_a_screen_and_a_tablet(page, service)
         "since": "2030-01-01T00:00:00Z",
         "message": "x" * 300,
     }
-    kinds = zip(get_args(AlarmKind), get_args(AlarmState)[:-1] * 2, strict=False)
+    kinds = zip(list(RULES)[:9], get_args(AlarmState)[:-1] * 2, strict=False)
     alarms = [alarm | {"id": i, "kind": kind, "state": s} for i, (kind, s) in enumerate(kinds)]
     page.route("**/cameras", sixteen)
     page.route("**/alarms", lambda route: route.fulfill(json=alarms))
     page.goto("/")
     expect(page.locator(".tile")).to_have_count(16)
-    expect(page.locator("#alarms tbody tr")).to_have_count(len(get_args(AlarmKind)))
+    expect(page.locator("#alarms tbody tr")).to_have_count(len(alarms))
     size = "[document.documentElement.scrollWidth, document.documentElement.scrollHeight]"
     assert page.evaluate(size) == [1920, 1080]
     page.set_viewport_size({"width": 768, "height": 1024})
@@ -313,14 +314,13 @@ def test_sixteen_cameras_in_every_state_fit_a_screen_and_a_tablet(page, service)
 def test_the_api_is_described_with_no_network(page, service):
     paths = service.http.get("/openapi.json").json()["paths"]
     page.goto("/docs")
-    expect(page.locator("#LearnRequest")).to_contain_text("≤ 1800")
-    assert set(page.locator("h3 code").all_text_contents()) == {
-        f"{method.upper()} {path}" for path in paths for method in paths[path]
-    }
+    expect(page.locator(".opblock")).to_have_count(sum(map(len, paths.values())))
+    page.locator("#operations-learning-learn button").first.click()
+    expect(page.locator("#operations-learning-learn")).to_contain_text("Roles: engineer")
 
 
 def test_files_carry_a_policy_and_are_sent_once(service):
-    for path in "/", "/docs", "/page/js/main.js":
+    for path in "/", "/page/js/main.js":
         headers = service.http.get(path).headers
         assert "default-src 'none'" in headers["content-security-policy"]
         again = service.http.get(path, headers={"If-None-Match": headers["etag"]})

@@ -9,7 +9,8 @@ import pytest
 
 from benchmarks.harness import Service, wait_for
 from formwatch.formation.model_file import load_model
-from formwatch.storage.readings import COLUMNS, Second, add_seconds
+from formwatch.formation.sample import Samples
+from formwatch.storage.readings import Second, add_seconds
 from formwatch_drivers.images import write_frame
 from formwatch_drivers.simulated import independent_frames
 from formwatch_drivers.simulated.conditions import Conditions
@@ -91,13 +92,15 @@ def test_a_posted_scan_gives_what_the_command_gives(service, folder, formwatch):
 
 def test_a_model_learnt_from_marked_history_outlives_a_restart(service, folder):
     model, start_s = load_model(folder / "model.json"), 1.7e9
-    values = [{"grade": "default"}.get(column) for column in COLUMNS]
+    values = {"grade": "default"}
     with closing(sqlite3.connect(service.data_dir / "replay" / "history.sqlite")) as db, db:
         rows = enumerate(model.samples)
         add_seconds(
             db,
             [
-                Second("wire", start_s + n, values, True, sample=(model.spec, row))
+                Second(
+                    "wire", start_s + n, values, True, samples=Samples(model.spec, row[None], [n])
+                )
                 for n, row in rows
             ],
         )
@@ -106,10 +109,15 @@ def test_a_model_learnt_from_marked_history_outlives_a_restart(service, folder):
     mark = service.ask("POST", "cameras/wire/marks", {"start": start, "end": end})
     service.ask("POST", "cameras/wire/learn", {"source": "marks"})
     service.reading_when(model_version=2)
+    wait_for(lambda: service.get("cameras/wire/learn")["state"] == "done")
+    service.ask("POST", "cameras/wire/learn", {"source": "marks", "extend": True})
+    service.reading_when(model_version=3)
+    extended, learnt, _ = service.get("cameras/wire/models")
+    assert extended["frames"] == learnt["frames"]
     assert service.ask("DELETE", f"cameras/wire/marks/{mark['id']}") == mark
     service.stop()
     service.start()
-    assert service.reading_when(state="normal")["model_version"] == 2
+    assert service.reading_when(state="normal")["model_version"] == 3
 
 
 def test_a_damaged_model_is_refused_on_import_and_at_start(service, tmp_path):

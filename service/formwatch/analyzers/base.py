@@ -32,6 +32,8 @@ class CameraSetup:
     pixel_types: tuple[str, ...] = ("uint8",)
     """The types that the pixels may have. Kernels are compiled for them before the first frame."""
     elements: Mapping[str, MachineElement] = field(default_factory=dict)
+    live: bool = True
+    """False for a replay, in which frames may repeat."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from formwatch.analyzers.base import WINDOW_S, Analyzer, Context, MeasuredFrame, Window
 from formwatch.analyzers.measuring import FrameMeter
+from formwatch.formation.model import FormationModel
 from formwatch_drivers.frame import Frame
 
 _MIN_GAP_S = 5.0
@@ -20,10 +21,16 @@ class AnalyzerChain:
         """Any thread may assign it. It is taken when the next window starts."""
         self.context = self.next_context
         """The context of the present window, or of the one just returned."""
-        self._meter = meter
+        self.meter = meter
         self._start_s = self._last_s = self._period_s = 0.0
         self._n_frames = 0
         self._started = self._after_gap = False
+
+    def prepare(self, reference: FormationModel | None) -> None:
+        """Compile all that frames will need under this reference. Safe from any thread."""
+        self.meter.prepare(reference)
+        for analyzer in self.analyzers:
+            analyzer.prepare(reference)
 
     def add(self, frame: Frame) -> tuple[MeasuredFrame, Window | None]:
         """Analyse a frame. Return it as measured, and the window if this frame ends one."""
@@ -31,7 +38,7 @@ class AnalyzerChain:
             self.context = self.next_context
             for analyzer in self.analyzers:
                 analyzer.context = self.context
-        measured = self._meter.measure(frame, self.context)
+        measured = self.meter.measure(frame, self.context)
         self._advance_clock(frame.time_s)
         for analyzer in self.analyzers:
             analyzer.process(measured)

@@ -26,7 +26,9 @@ def serve(
     for stop in (signal.SIGINT, signal.SIGTERM):
         signal.signal(stop, lambda *_: os._exit(0))
     logging.Formatter.converter = time.gmtime
-    logging.basicConfig(format="%(asctime)s %(message)s", datefmt="%Y-%m-%dT%H:%M:%SZ")
+    logging.basicConfig(
+        format="%(asctime)s %(levelname)s %(message)s", datefmt="%Y-%m-%dT%H:%M:%SZ"
+    )
     for package in ("formwatch", "formwatch_drivers"):
         logging.getLogger(package).setLevel(logging.INFO)
 
@@ -39,6 +41,8 @@ def serve(
 
     from formwatch import server
 
-    server.serve(replace(loaded, http=http, data_dir=(data_dir or loaded.data_dir).absolute()))
+    server.serve(
+        replace(loaded, http=http, data_dir=(data_dir or loaded.data_dir).expanduser().absolute())
+    )
     # Everything is stored. Python would now wait for any thread still in a long query.
     os._exit(0)

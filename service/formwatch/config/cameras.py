@@ -1,14 +1,15 @@
 """The `[cameras.NAME]` tables: what all drivers share, and each one's own keys."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, make_dataclass
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
-from pydantic import Field, NonNegativeFloat, NonNegativeInt
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveInt
 
-from formwatch.dirt.settings import CountSettings
-from formwatch.formation.feature_spec import MdAxis, Optics
+from formwatch.analyzers.base import Analyzer
+from formwatch.analyzers.registry import ANALYZERS
+from formwatch.core.geometry import WIRE_MARK_BELOW_MM, CameraGeometry, MdAxis
 from formwatch.formation.settings import ChartSettings
 from formwatch_drivers.camera import Camera
 from formwatch_drivers.genicam.settings import GenicamSettings
@@ -17,49 +18,59 @@ Source = Literal["camera", "simulated", "replay"]
 Side = Annotated[int, Field(ge=128, le=4096)]
 
 
+def _table_of(analyzer: type[Analyzer]) -> str:
+    return analyzer.settings_table or analyzer.name
+
+
+if TYPE_CHECKING:
+
+    class _AnalyzerTables:
+        """An optional field for each analyzer's table."""
+
+else:
+    _AnalyzerTables = make_dataclass(
+        "_AnalyzerTables",
+        [(_table_of(a), a.settings_type | None, None) for a in ANALYZERS if a.settings_type],
+        frozen=True,
+        kw_only=True,
+    )
+
+
 @dataclass(frozen=True, kw_only=True)
-class DirtConfig:
-    """Dirt on live frames: `[cameras.NAME.dirt]`."""
+class CameraConfig(_AnalyzerTables, ABC):
+    """The keys that every driver has, and an optional table for each analyzer."""
 
-    model: Path | None = None
-    min_area_mm2: Annotated[float, Field(gt=0, le=100)] = CountSettings().min_area_mm2
-    min_contrast: Annotated[float, Field(ge=0.02, le=0.9)] = CountSettings().min_contrast
-    window_s: Annotated[int, Field(ge=1, le=300)] = 30
-    max_ppm: NonNegativeFloat | None = None
-    max_per_m2: NonNegativeFloat | None = None
-
-    @property
-    def settings(self) -> CountSettings:
-        return CountSettings(min_area_mm2=self.min_area_mm2, min_contrast=self.min_contrast)
-
-
-@dataclass(frozen=True, kw_only=True)
-class CameraConfig(ABC):
     pixel_size_mm: Annotated[float, Field(ge=0.001, le=100)] | None = None
     md_axis: MdAxis = "vertical"
     black_level: Annotated[float, Field(ge=0, lt=65535)] = 0
+    cd_position_mm: Annotated[float, Field(ge=-20_000, le=20_000)] = 0
+    region: tuple[NonNegativeInt, NonNegativeInt, PositiveInt, PositiveInt] | None = None
+    wire_mark_below_mm: Annotated[float, Field(ge=0, le=8)] = WIRE_MARK_BELOW_MM
     model: Path | None = None
     chart: ChartSettings = field(default_factory=ChartSettings)
-    dirt: DirtConfig | None = None
 
     @property
-    def optics(self) -> Optics:
-        return Optics(self.pixel_size_mm, self.md_axis, self.black_level)
+    def geometry(self) -> CameraGeometry:
+        return CameraGeometry(*(getattr(self, key.name) for key in fields(CameraGeometry)))
+
+    def settings_of(self, analyzer: type[Analyzer]) -> Any:
+        """Return an analyzer's table, or None if the file has none."""
+        return getattr(self, _table_of(analyzer)) if analyzer.settings_type else None
 
     @property
     def pixel_types(self) -> tuple[str, ...]:
-        """Name the types that its pixels may have, for which code is compiled before it starts."""
+        """The types that its pixels may have, for which code is compiled before it starts."""
         return "uint8", "uint16"
 
     @property
     @abstractmethod
     def source(self) -> Source:
-        """Tell where the frames come from."""
+        """Return where the frames come from."""
 
     @property
     @abstractmethod
     def timeout_s(self) -> float:
-        """Tell how long the last result stays current when no other follows."""
+        """Return how long the last result stays current when no other follows."""
 
     @abstractmethod
     def make_camera(self) -> Camera:
@@ -76,7 +87,7 @@ class SimulatedConfig(CameraConfig):
     pixel_size_mm: Annotated[float, Field(ge=0.02, le=2)] = 0.2
     seed: NonNegativeInt = 0
     bit_depth: Literal[8, 10] = 8
-    fps: Annotated[float, Field(ge=1, le=1000)] = 60
+    fps: Annotated[float, Field(ge=0.1, le=1000)] = 60
     width: Side = 768
     height: Side = 576
 

@@ -1,6 +1,7 @@
 """Reading the configuration file, and saying in one line what is wrong with it."""
 
 import difflib
+import os
 import tomllib
 from dataclasses import fields, is_dataclass, replace
 from pathlib import Path
@@ -18,7 +19,7 @@ _UNKNOWN_KEY = "unexpected_keyword_argument"
 
 
 def load_config(path: Path | None) -> Config:
-    """Read and check a file. With none, give the demonstration: one simulated camera."""
+    """Read and check a file. With none, return the demonstration: one simulated camera."""
     if path is None:
         return Config(cameras={"wire": SimulatedConfig()}, machine=MachineConfig(settling_s=5))
     try:
@@ -33,14 +34,22 @@ def load_config(path: Path | None) -> Config:
         # A misspelt key is also a missing one, and the spelling is the cause.
         first = min(error.errors(), key=lambda problem: problem["type"] != _UNKNOWN_KEY)
         raise UsageError(f"{path}: {_explain(first)}") from error
-    anchored: Config = _anchor(config, path.absolute().parent)
+    try:
+        anchored: Config = _anchor(config, path.absolute().parent)
+    except ValueError as error:
+        raise UsageError(f"{path}: {error}") from error
     return anchored
 
 
 def _anchor(value: Any, folder: Path) -> Any:
-    """Make every path in the configuration relative to `folder`."""
+    """Make every path in the configuration absolute. `~` is the home folder."""
     if isinstance(value, Path):
-        return folder / value
+        if not str(value).replace("\xa0", " ").isprintable():
+            raise ValueError(
+                f"the path {str(value)!r} has control characters: in double quotes a backslash "
+                "starts an escape, so use single quotes or forward slashes"
+            )
+        return folder / os.path.expanduser(value)  # noqa: PTH111 (Path's own raises for "~x")
     if isinstance(value, dict):
         return {key: _anchor(item, folder) for key, item in value.items()}
     if is_dataclass(value) and not isinstance(value, type):

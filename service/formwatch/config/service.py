@@ -7,8 +7,13 @@ from typing import Annotated
 from platformdirs import user_data_path
 from pydantic import ConfigDict, Field, NonNegativeFloat, PositiveFloat, with_config
 
+from formwatch.analyzers.base import Analyzer, CameraSetup
+from formwatch.analyzers.registry import ANALYZERS
+from formwatch.catalog import RULES
 from formwatch.config.cameras import AnyCamera, Source
-from formwatch.core.names import AlarmKind, Identifier, Name, Priority, Role
+from formwatch.core.alarm_rules import Priority
+from formwatch.core.geometry import MachineElement
+from formwatch.core.names import Identifier, Name, Role
 
 ADMIN = "admin"
 Port = Annotated[int, Field(ge=0, le=65535)]
@@ -42,6 +47,7 @@ class MachineConfig:
     link_timeout_s: PositiveFloat = 60
     stopped_below_m_min: NonNegativeFloat = 10
     unmonitored_after_s: PositiveFloat = 900
+    elements: dict[Name, MachineElement] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -74,11 +80,13 @@ class Config:
     scans: ScanConfig = ScanConfig()
     grades: dict[Name, GradeConfig] = field(default_factory=dict)
     tokens: dict[Identifier, Role] = field(default_factory=dict)
-    priorities: dict[AlarmKind, Priority] = field(default_factory=dict)
+    priorities: dict[str, Priority] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         if ADMIN in self.tokens:
             raise ValueError(f"tokens.{ADMIN} always exists, as an engineer: choose another name")
+        if unknown := self.priorities.keys() - RULES:
+            raise ValueError(f"priorities.{min(unknown)}: the alarms are {', '.join(RULES)}")
         for name in self.grades:
             owner = self.model_grade(name)
             if self.model_grade(owner) != owner:
@@ -87,27 +95,39 @@ class Config:
                     f"name {self.model_grade(owner)!r} instead"
                 )
         for name, camera in self.cameras.items():
-            if camera.dirt and camera.pixel_size_mm is None:
-                raise ValueError(f"cameras.{name} needs pixel_size_mm to size dirt")
+            try:
+                self.analyzers(name)
+            except ValueError as error:
+                raise ValueError(f"cameras.{name}: {error}") from error
             if camera.pixel_size_mm is None and any(map(self.index_limit, self.grades)):
                 raise ValueError(f"cameras.{name} needs pixel_size_mm for max_formation_index")
 
     @property
     def source(self) -> Source:
-        """Tell how real the installation is: as real as its most real camera."""
+        """The source of the camera that is nearest to real."""
         sources = {camera.source for camera in self.cameras.values()}
         return "camera" if "camera" in sources else "replay" if "replay" in sources else "simulated"
 
+    def setup(self, camera: str) -> CameraSetup:
+        own = self.cameras[camera]
+        live = own.source != "replay"
+        return CameraSetup(own.geometry, own.pixel_types, self.machine.elements, live)
+
+    def analyzers(self, camera: str) -> list[type[Analyzer]]:
+        """List the analyzers that are turned on for a camera."""
+        setup, own = self.setup(camera), self.cameras[camera]
+        return [each for each in ANALYZERS if each.is_enabled(setup, own.settings_of(each))]
+
     def record_name(self, camera: str) -> str:
-        """Name a camera's records, so that a stand-in among real cameras never shares theirs."""
+        """Return the key of a camera's records. A simulation never shares a real camera's."""
         source = self.cameras[camera].source
         return camera if source == self.source else f"{camera} ({source})"
 
     def model_grade(self, grade: str) -> str:
-        """Name the grade whose model judges this one."""
+        """Return the grade whose model judges this one."""
         return self.grades.get(grade, GradeConfig()).same_model_as or grade
 
     def index_limit(self, grade: str) -> float | None:
-        """Give the grade's absolute limit, or else that of the grade whose model it shares."""
+        """Return the grade's absolute limit, or else that of the grade whose model it shares."""
         own, shared = (self.grades.get(g, GradeConfig()) for g in (grade, self.model_grade(grade)))
         return own.max_formation_index or shared.max_formation_index

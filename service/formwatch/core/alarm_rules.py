@@ -58,3 +58,8 @@ class NotJudged:
     """
 
     reason: str
+
+
+def present_if(message: str | None, cause: str = "") -> list[Condition]:
+    """Return the conditions of a fault that is either present, with a message, or absent."""
+    return [Condition(PRESENT, message, cause)] if message else []

@@ -24,7 +24,7 @@ class Instant:
 
 
 class Clock:
-    """Carries steady time on from the last run, adding the time for which the service was down."""
+    """A monotonic clock that continues from the last run, and includes the time in between."""
 
     def __init__(self, last: Instant | None = None) -> None:
         resumed_s = last.steady_s + max(0.0, time.time() - last.unix_s) if last else 0.0
@@ -32,15 +32,3 @@ class Clock:
 
     def now(self) -> Instant:
         return Instant(time.monotonic() + self._offset_s, time.time())
-
-
-class Lasting:
-    """How long a condition has held without a pause."""
-
-    def __init__(self) -> None:
-        self._since: Instant | None = None
-
-    def exceeds(self, delay_s: float, holds: bool, now: Instant) -> bool:
-        """Note whether the condition holds now, and tell whether it has for `delay_s`."""
-        self._since = (self._since or now) if holds else None
-        return self._since is not None and now - self._since >= delay_s

@@ -1,4 +1,4 @@
-"""The service's vocabulary, shared by its configuration, its records and its interfaces."""
+"""Names and status codes that the configuration, the records and the outputs share."""
 
 from enum import IntEnum
 from typing import Annotated, Literal
@@ -6,6 +6,8 @@ from typing import Annotated, Literal
 from pydantic import StringConstraints
 
 DEFAULT_GRADE = "default"
+SERVICE = "formwatch"
+"""The name under which the journal records what no person did."""
 
 Identifier = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]{0,39}$")]
 """The name of a camera or a token: safe in a URL and as a file name."""
@@ -20,40 +22,6 @@ Note = Annotated[str, StringConstraints(max_length=500, pattern=r"^[^\x00-\x1f\x
 
 Role = Literal["dcs", "operator", "engineer"]
 Quality = Literal["good", "uncertain", "bad"]
-Priority = Literal["low", "medium", "high"]
-AlarmKind = Literal[
-    "formation",
-    "index_limit",
-    "dirt",
-    "camera",
-    "sensor",
-    "reference",
-    "unmonitored",
-    "link",
-    "storage",
-]
-
-PRIORITIES: dict[AlarmKind, Priority] = {
-    "formation": "high",
-    "index_limit": "high",
-    "dirt": "medium",
-    "camera": "medium",
-    "sensor": "medium",
-    "reference": "low",
-    "unmonitored": "medium",
-    "link": "medium",
-    "storage": "low",
-}
-
-BANDS = {
-    "band_0p25_0p5_mm": 0.25,
-    "band_0p5_1_mm": 0.5,
-    "band_1_2_mm": 1.0,
-    "band_2_4_mm": 2.0,
-    "band_4_8_mm": 4.0,
-    "band_8_16_mm": 8.0,
-}
-"""The tag of each octave band, and the floc size in millimetres at which it starts."""
 
 
 class Status(IntEnum):

@@ -1,5 +1,6 @@
 """The declaration of a value. Every output and the history are generated from it."""
 
+import builtins
 from dataclasses import dataclass
 from typing import Literal
 
@@ -42,7 +43,7 @@ class Signal:
     """A short title for people."""
     unit: str
     description: str
-    type: type[float | int | bool | str] = float
+    type: builtins.type[float | int | bool | str] = float
     aggregation: Aggregation = "mean"
     requires: Requirement = "paper"
     metric: Metric | None = None

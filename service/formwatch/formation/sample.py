@@ -78,7 +78,7 @@ class Sampler:
         )
 
     def sample(self, frame: Frame, measured: Measurement) -> Floats:
-        """Give the frame's sample. Its static shares, which one frame cannot show, are zero."""
+        """Return the frame's sample. Its static shares, which one frame cannot show, are zero."""
         columns = self.columns
         sample = np.zeros(columns.width)
         np.log(np.maximum(measured.deviations, MIN_DEVIATION), out=sample[columns.bands])

@@ -8,14 +8,15 @@ from statistics import fmean
 
 import numpy as np
 
+from formwatch.core.timers import DelayTimer
 from formwatch.formation.assessment import FaultKind, Invalid, SensorFault
 from formwatch.formation.diagnosis import is_blurred
 from formwatch.formation.feature_spec import FeatureSpec
-from formwatch.formation.lasting import Debounced, LastingFaults
 from formwatch.formation.model import FormationModel
 from formwatch.formation.sample import columns_of
 from formwatch.mspc.pca import Floats
 
+FAULT_DELAY_S = 2.0
 _FRAME_MEMORY_S = 10.0
 _RECENT_S = 10.0
 _MIN_LOSSES = 3.5  # windows with a lost frame, within that memory
@@ -45,10 +46,8 @@ _LOST_FRAMES: dict[Invalid, tuple[FaultKind, str]] = {
 class SensorState:
     """The sensor as a window closes."""
 
-    faults: tuple[SensorFault, ...]
-    """Those that have lasted."""
     suspected: tuple[SensorFault, ...]
-    """Those that this window shows."""
+    """The faults that this window shows."""
     hiding: bool
     """Whether one of those lowers the bands, so that bad paper could pass for good."""
     disturbed: bool
@@ -60,17 +59,14 @@ class SensorState:
 class SensorHealth:
     """Follows one camera, against a model's reference if there is one."""
 
-    def __init__(
-        self, spec: FeatureSpec, model: FormationModel | None, faults: LastingFaults
-    ) -> None:
+    def __init__(self, spec: FeatureSpec, model: FormationModel | None) -> None:
         self._columns = columns_of(spec)
         self._typical = None if model is None else model.typical
         # What varies widely within the reference must move further to be a fault.
         self._spread = np.zeros(self._columns.width) if model is None else model.samples.std(axis=0)
         self._lost = dict.fromkeys(_LOST_FRAMES, 0.0)
         self._recent: Floats | None = None
-        self._faults = faults
-        self._wire = Debounced()
+        self._wire = DelayTimer(FAULT_DELAY_S, FAULT_DELAY_S)
 
     def update(
         self,
@@ -88,7 +84,6 @@ class SensorHealth:
         wire_moved = mean is not None and self._wire_moved(mean)
         explained = not kinds.isdisjoint(("lamp", "focus", "saturation", "fouling"))
         return SensorState(
-            self._faults.update(seen, duration_s),
             tuple(seen),
             hiding=_VEILED in seen or not kinds.isdisjoint(("focus", "saturation")),
             disturbed=mean is not None and self._disturbed(mean, duration_s),
@@ -151,7 +146,7 @@ class SensorHealth:
         if self._typical is None:
             return False
         wire = self._columns.wire
-        enough = _WIRE_CHANGE / 2 if self._wire.counts else _WIRE_CHANGE
+        enough = _WIRE_CHANGE / 2 if self._wire.output else _WIRE_CHANGE
         return bool((np.abs(mean - self._typical)[wire] > enough + self._spread[wire]).any())
 
     def _disturbed(self, mean: Floats, duration_s: float) -> bool:

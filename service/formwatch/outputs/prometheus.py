@@ -13,37 +13,14 @@ from prometheus_client.core import (
     Metric,
 )
 
-from formwatch.runtime.monitor import Monitor
-from formwatch.runtime.pipeline import LATENCY_BUCKETS_S
-from formwatch.runtime.snapshot import CameraView, Snapshot
+from formwatch.catalog import SIGNALS
+from formwatch.core import signals
+from formwatch.runtime.snapshot import LATENCY_BUCKETS_S, CameraView, Snapshot
 
 Views = Mapping[str, CameraView]
 Series = Iterable[tuple[Mapping[str, str], float | None]]
 
 _PROCESS = ProcessCollector(registry=None)
-_PER_CENT, _MM, _MM2, _PPM = 0.01, 1e-3, 1e-6, 1e-6
-
-# Name, where the value is in a camera's view, the factor to base units, and help.
-_GAUGES = (
-    ("status", "reading.status", 1, "The status code: below 10 there is a verdict."),
-    ("simulated", "reading.simulated", 1, "1 if the frames are simulated or replayed."),
-    ("camera_up", "delivering", 1, "1 while the camera delivers frames."),
-    ("heartbeat", "reading.heartbeat", 1, "Rises each second while the pipeline works."),
-    ("alarm_active", "reading.alarm", 1, "The formation alarm's condition."),
-    ("t2", "reading.t2", 1, "Hotelling's T2, over the chart's window."),
-    ("t2_limit", "reading.t2_limit", 1, "The limit of T2."),
-    ("q", "reading.q", 1, "The residual Q, over the chart's window."),
-    ("q_limit", "reading.q_limit", 1, "The limit of Q."),
-    ("formation_index_ratio", "reading.formation_index", _PER_CENT, "Variation over 1-8 mm."),
-    ("reference_index_ratio", "reading.reference_index", _PER_CENT, "The reference's index."),
-    ("index_limit_ratio", "reading.index_limit", _PER_CENT, "The grade's limit on the index."),
-    ("floc_size_meters", "reading.floc_size_mm", _MM, "The typical floc size."),
-    ("anisotropy_ratio", "reading.anisotropy", 1, "Above 1, flocs are stretched along MD."),
-    ("brightness_ratio", "reading.brightness", 1, "The mean level, as a share of full scale."),
-    ("dirt_area_ratio", "reading.dirt_ppm", _PPM, "Dirt's share of the paper inspected lately."),
-    ("dirt_density", "reading.dirt_per_m2", 1, "Specks per square metre inspected lately."),
-    ("frames_in_flight", "counts.in_flight", 1, "Frames queued or being judged."),
-)
 _COUNTERS = (
     ("frames_acquired", "acquired", "Frames received from the camera."),
     ("frames_scored", "scored", "Frames judged by a model."),
@@ -56,8 +33,13 @@ _COUNTERS = (
 )
 
 
-def exposition(monitor: Monitor) -> bytes:
-    return generate_latest(_Collector(monitor.snapshot))
+def exposition(snapshot: Snapshot) -> bytes:
+    return generate_latest(_Collector(snapshot))
+
+
+def metric_of(signal: signals.Signal) -> signals.Metric | None:
+    """Return a value's metric. Text has none."""
+    return None if signal.type is str else signal.metric or signals.Metric(signal.name)
 
 
 @dataclass(frozen=True)
@@ -69,7 +51,7 @@ class _Collector:
         for family in (
             *_readings(views),
             *_frames(views),
-            *_dirt(views),
+            *_totals(views),
             *_alarms(self.snapshot),
             *_machine(self.snapshot),
             *_PROCESS.collect(),
@@ -98,29 +80,32 @@ def _each(views: Views, path: str) -> Series:
 
 
 def _about(camera: str, simulated: bool) -> dict[str, str]:
-    """Label a series from which alerts are made, so that nobody is called out for a simulation."""
+    """Return the labels of a series for alerts, so that nobody is called for a simulation."""
     return {"camera": camera, "simulated": str(simulated).lower()}
 
 
 def _readings(views: Views) -> Iterator[Metric]:
-    for name, path, factor, help_text in _GAUGES:
-        yield _gauge(name, help_text, _each(views, path), factor)
+    families: dict[str, Metric] = {}
+    for name, signal in SIGNALS.items():
+        if metric := metric_of(signal):
+            new = _gauge(metric.name, metric.description or signal.description, ())
+            labels = dict(metric.labels)
+            series = (({"camera": c} | labels, view.reading[name]) for c, view in views.items())
+            _filled(families.setdefault(metric.name, new), "", series, metric.factor)
+    yield from families.values()
+    yield _gauge("camera_up", "1 while the camera delivers frames.", _each(views, "delivering"))
     info = (
-        (_about(each.camera, each.simulated) | {"grade": each.grade, "quality": each.quality}, 1)
-        for each in (view.reading for view in views.values())
+        (_about(r["camera"], r["simulated"]) | {"grade": r["grade"], "quality": r["quality"]}, 1)
+        for r in (view.reading for view in views.values())
     )
     yield _gauge("camera_info", "The grade being made, and the reading's quality.", info)
-    bands = (
-        ({"camera": name, "band_mm": f"{band.from_mm:g}-{band.to_mm:g}"}, band.value)
-        for name, view in views.items()
-        for band in view.assessment.bands
-    )
-    yield _gauge("band_ratio", "Variation in one octave of floc sizes.", bands, _PER_CENT)
 
 
 def _frames(views: Views) -> Iterator[Metric]:
     for name, path, help_text in _COUNTERS:
         yield _counter(name, help_text, _each(views, f"counts.{path}"))
+    in_flight = _each(views, "counts.in_flight")
+    yield _gauge("frames_in_flight", "Frames queued or being judged.", in_flight)
     latency = HistogramMetricFamily(
         "formwatch_frame_latency_seconds", "From frame received to result.", labels=["camera"]
     )
@@ -131,34 +116,22 @@ def _frames(views: Views) -> Iterator[Metric]:
     yield latency
 
 
-def _dirt(views: Views) -> Iterator[Metric]:
-    totals = [
-        ({"camera": name}, view.dirt_total) for name, view in views.items() if view.dirt_total
-    ]
-    inspected = ((camera, total.inspected_m2) for camera, total in totals)
-    yield _counter("dirt_inspected_square_meters", "Paper inspected for dirt.", inspected)
-    by_size = [
-        (camera | {"from_mm2": f"{size.from_mm2:g}"}, size.count, size.area_mm2)
-        for camera, total in totals
-        for size in total.classes
-    ]
-    by_type = [
-        (camera | {"type": name}, count, total.type_areas_mm2[name])
-        for camera, total in totals
-        for name, count in total.type_counts.items()
-    ]
-    for by, rows in (("size", by_size), ("type", by_type)):
-        counts = ((labels, count) for labels, count, _ in rows)
-        yield _counter(f"dirt_specks_by_{by}", f"Specks found, by {by}.", counts)
-        areas = ((labels, area) for labels, _, area in rows)
-        yield _counter(f"dirt_by_{by}_square_meters", f"Their area, by {by}.", areas, _MM2)
+def _totals(views: Views) -> Iterable[Metric]:
+    families: dict[str, Metric] = {}
+    for camera, view in views.items():
+        for counter in (each for totals in view.totals.values() for each in totals.counters()):
+            new = _counter(counter.name, counter.description, ())
+            series = [({"camera": camera, **dict(counter.labels)}, counter.value)]
+            _filled(families.setdefault(counter.name, new), "_total", series, 1)
+    return families.values()
 
 
 def _alarms(snapshot: Snapshot) -> Iterator[Metric]:
     states = (
         (
             _about(alarm.camera or "", alarm.simulated)
-            | {"kind": alarm.kind, "priority": alarm.priority, "state": alarm.state},
+            | {"kind": alarm.kind, "priority": alarm.priority, "state": alarm.state}
+            | ({"cause": alarm.cause} if alarm.cause else {}),
             alarm.active,
         )
         for alarm in snapshot.alarms

@@ -5,10 +5,10 @@ import os
 import socket
 from contextlib import suppress
 
-from formwatch.runtime.monitor import Monitor
+from formwatch.runtime.commands import Service
 
 
-async def keep_watchdog_fed(monitor: Monitor, every_s: float = 1.0) -> None:
+async def keep_watchdog_fed(service: Service, every_s: float = 1.0) -> None:
     """Run in the event loop, so that a hung server starves the watchdog as a hung pipeline does."""
     name = os.environ.get("NOTIFY_SOCKET")
     if not name:
@@ -20,7 +20,7 @@ async def keep_watchdog_fed(monitor: Monitor, every_s: float = 1.0) -> None:
         while True:
             # systemd may be busy or restarting. To give up would be to have it kill the service.
             with suppress(OSError):
-                if monitor.snapshot.alive:
+                if service.snapshot.alive:
                     systemd.sendto(ready + b"WATCHDOG=1", address)
                     ready = b""
             await asyncio.sleep(every_s)

@@ -1,6 +1,5 @@
 """What an engineer needs to know while setting a camera up, and what to do about it."""
 
-import math
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -10,7 +9,7 @@ import numpy as np
 from formwatch.errors import FormwatchError
 from formwatch.formation.feature_spec import max_levels
 from formwatch.formation.validity import why_invalid
-from formwatch.texture.indices import band_variances
+from formwatch.texture.indices import sharpness
 from formwatch.texture.signature import Measurement, measure
 from formwatch_drivers.camera import Losses
 from formwatch_drivers.frame import Frame
@@ -103,7 +102,7 @@ def check_light(frames: Iterable[Frame], black_level: float) -> LightCheck:
         reason = why_invalid(measured, frame.full_scale)
         invalid[reason] += 1
         if reason in (None, "no_sheet"):
-            sharpnesses.append(sharpness(measured))
+            sharpnesses.append(sharpness(measured.deviations))
         repeated += measured.fingerprint == previous
         previous = measured.fingerprint
     count, span_s = len(times_s), times_s[-1] - times_s[0]
@@ -138,16 +137,6 @@ def loss_advice(losses: Losses) -> Iterator[str]:
         yield "frames were lost: lower the rate, or give this computer less else to do"
     if losses.incomplete:
         yield "frames came incomplete: check the cable, and that the frame size is the camera's"
-
-
-def sharpness(measured: Measurement) -> float:
-    """Give the contrast at 4 to 8 pixels, in per cent of the contrast at longer wavelengths.
-
-    Blur leaves the sensor's noise, which would pass for detail. White noise puts a quarter as much
-    variance in each level as in the one before, so that much is taken off.
-    """
-    finest, fine, *coarse = band_variances(measured.deviations)[:-1].reshape(-1, 3).sum(axis=1)
-    return 100 * math.sqrt(max(fine - finest / 4, 0) / sum(coarse)) if any(coarse) else 0.0
 
 
 def _measure(frame: Frame, black_level: float) -> Measurement:

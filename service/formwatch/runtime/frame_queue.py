@@ -35,7 +35,7 @@ class FrameQueue:
             self._filled.notify()
 
     def get(self, timeout_s: float) -> tuple[Frame, float] | None:
-        """Give the oldest frame and when it was received."""
+        """Return the oldest frame and when it was received."""
         with self._filled:
             if not self._frames:
                 self._filled.wait(timeout_s)

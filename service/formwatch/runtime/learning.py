@@ -1,37 +1,41 @@
 """Learning a reference while the service runs."""
 
 import threading
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
-from numpy.typing import NDArray
 
 from formwatch.config import CameraConfig
 from formwatch.core.clock import Instant
 from formwatch.errors import FormwatchError, ModelError
 from formwatch.formation.learning import learn_model
-from formwatch.formation.model import FormationModel
 from formwatch.formation.sample import Samples
-from formwatch.runtime.apart import Apart
-from formwatch.runtime.pipeline import Window
+from formwatch.runtime.pipeline import PipelineOutput
+from formwatch.runtime.recorder import joined
 from formwatch.runtime.records import Records
 from formwatch.runtime.references import References
+from formwatch.runtime.worker_process import WorkerProcess
+from formwatch.storage.marks import MarkedSamples
 from formwatch.storage.models import Origin
 from formwatch_drivers.frame import Frame
 
 
 @dataclass(frozen=True, slots=True)
 class TrainingJob:
-    """What was asked for, and how it is going."""
+    """A request to learn a reference, and its progress."""
 
     camera: str
     grade: str
+    """The grade that owns the reference."""
     who: str
     seconds: float | None
     """Of live frames; null when learning from marked history."""
     extend: bool = False
     confirmed: bool = False
+    shared_with: Sequence[str] = ()
+    """The other grades that this reference judges, through `same_model_as`."""
     state: Literal["collecting", "fitting", "done", "failed", "aborted"] = "collecting"
     progress: float = 0.0
     message: str | None = None
@@ -43,106 +47,125 @@ class TrainingJob:
 
 
 class Learning:
-    """One lesson. The old model stays in force until a new one is stored."""
+    """Runs one training job. The old reference stays in force until a new one is stored."""
 
     def __init__(
         self,
-        lesson: TrainingJob,
+        job: TrainingJob,
         camera: CameraConfig,
         references: References,
         records: Records,
-        apart: Apart,
+        worker: WorkerProcess,
     ) -> None:
-        self.lesson = lesson
+        self.job = job
         self._camera = camera
         self._references = references
         self._records = records
-        self._apart = apart
-        self._changing = threading.Lock()
+        self._worker = worker
+        self._lock = threading.Lock()
         self._storing = False
-        self._invalid = 0
-        self._first: Window | None = None
-        self._rows: list[NDArray[np.float64]] = []
-        self._times_s: list[float] = []
-        what = f"{lesson.seconds:g} s of frames" if lesson.seconds else "marked history"
-        confirmed = ", confirmed in spite of any alarm" if lesson.confirmed else ""
-        self._note("learning started", f"grade {lesson.grade}, from {what}{confirmed}")
+        self._n_invalid = 0
+        self._start_s: float | None = None
+        self._parts: list[Samples] = []
+        self._remarks: list[str] = []
+        if job.shared_with:
+            grades = ", ".join(job.shared_with)
+            self._remarks.append(
+                f"this is the reference of grade {job.grade}, shared with {grades}"
+            )
 
-    def add(self, window: Window, now: Instant) -> None:
-        if self.lesson.state != "collecting" or self.lesson.seconds is None:
+    def start(self, marked: MarkedSamples | None) -> None:
+        """Learn from marked history, or else from the frames that `add` will bring."""
+        job = self.job
+        source = "marked history" if marked else f"{job.seconds:g} s of frames"
+        confirmed = ", confirmed in spite of any alarm" if job.confirmed else ""
+        self.job = replace(job, message="; ".join(self._remarks) or None)
+        detail = "; ".join([f"grade {job.grade}, from {source}{confirmed}", *self._remarks])
+        self._journal("learning started", detail)
+        if marked:
+            self._remarks += [f"ignored: {reason}" for reason in marked.ignored]
+            self._start_fit(marked.samples, None, [mark.period for mark in marked.used])
+
+    def add(self, output: PipelineOutput, samples: Samples | None, now: Instant) -> None:
+        seconds, time_s = self.job.seconds, output.frame.time_s
+        if self.job.state != "collecting" or seconds is None:
             return
-        first = self._first = self._first or window
-        if mismatch := first.spec.mismatch(window.spec):
+        if self._start_s is None:
+            self._start_s = time_s  # This window's frames are from before the request.
+            return
+        if samples and self._parts and (mismatch := self._parts[0].spec.mismatch(samples.spec)):
             self.abort(f"the frames changed: {mismatch}")
             return
-        if window is first:
-            return  # Its frames are from before the request.
-        self._invalid += window.invalid
-        if window.samples:
-            self._rows.append(np.array(window.samples))
-            self._times_s += window.times_s
-        progress = min(1.0, (window.frame.time_s - first.frame.time_s) / self.lesson.seconds)
-        self.lesson = replace(self.lesson, progress=progress)
-        if progress == 1 and not self._rows:
-            self._end("failed", f"every frame was invalid ({window.assessment.invalid})")
-        elif progress == 1:
-            times_s = np.array(self._times_s) - self._times_s[0] + now.unix_s - self.lesson.seconds
-            self.fit(Samples(window.spec, np.vstack(self._rows), times_s), window.frame)
-            self._rows, self._times_s = [], []
-
-    def fit(self, samples: Samples, frame: Frame | None) -> None:
-        self.lesson = replace(self.lesson, state="fitting", progress=1.0)
-        threading.Thread(target=self._fit, args=(samples, frame), name="learn", daemon=True).start()
+        self._n_invalid += output.window.n_frames - (len(samples.rows) if samples else 0)
+        self._parts += [samples] if samples else []
+        self.job = replace(self.job, progress=min(1.0, (time_s - self._start_s) / seconds))
+        if self.job.progress < 1:
+            return
+        if not self._parts:
+            self._end("failed", f"every frame was invalid ({output.invalid})")
+            return
+        for result in output.window.results.values():
+            self._remarks += result.reference_warnings
+        collected, self._parts = joined(self._parts), []
+        unix_times_s = collected.times_s - time_s + now.unix_s
+        self._start_fit(replace(collected, times_s=unix_times_s), output.frame, [])
 
     def abort(self, why: str, who: str | None = None) -> None:
-        with self._changing:
-            if self.lesson.running and not self._storing:
+        with self._lock:
+            if self.job.running and not self._storing:
                 self._end("aborted", why, who=who)
-                self._rows, self._times_s = [], []
+                self._parts = []
 
-    def _fit(self, samples: Samples, frame: Frame | None) -> None:
-        lesson = self.lesson
-        origin: Origin = "learnt" if lesson.seconds else "marked history"
+    def _start_fit(
+        self, samples: Samples, frame: Frame | None, periods: list[tuple[float, float]]
+    ) -> None:
+        self.job = replace(self.job, state="fitting", progress=1.0)
+        arguments = samples, frame, periods
+        threading.Thread(target=self._fit, args=arguments, name="learn", daemon=True).start()
+
+    def _fit(
+        self, samples: Samples, frame: Frame | None, periods: list[tuple[float, float]]
+    ) -> None:
+        job = self.job
+        origin: Origin = "extended" if job.extend else "learnt" if job.seconds else "marked history"
         try:
-            if lesson.extend:
-                origin, samples = "extended", self._joined(samples)
-            model = self._apart.run(
+            if job.extend:
+                samples = self._extended(samples, periods)
+            model = self._worker.run(
                 learn_model,
                 samples.rows,
                 samples.times_s,
                 samples.spec,
-                grade=lesson.grade,
+                grade=job.grade,
                 source=self._camera.source,
                 settings=self._camera.chart,
             )
-            with self._changing:
-                self._storing = self.lesson.running
+            old = self._references.in_force.get(job.grade)
+            if old and not old.model.spec.mismatch(model.spec):
+                model = replace(model, examples=old.model.examples)
+            with self._lock:
+                self._storing = self.job.running
             if self._storing:
-                version = self._references.add(
-                    self._with_examples(model), lesson.grade, origin, lesson.who, frame
+                version = self._references.add(model, job.grade, origin, job.who, frame)
+                counts = (
+                    f"{len(samples.rows)} valid frames, "
+                    f"{len(model.left_out)} left out as outliers, {self._n_invalid} invalid"
                 )
-                told = (
-                    f"{len(samples.rows)} valid frames, {len(model.left_out)} left out as outliers"
-                )
-                self._end("done", f"{told}, {self._invalid} invalid", version.version)
+                self._end("done", "; ".join([counts, *self._remarks]), version.version)
         except FormwatchError as error:
-            with self._changing:
-                if self.lesson.running:
+            with self._lock:
+                if self.job.running:
                     self._end("failed", str(error))
 
-    def _with_examples(self, model: FormationModel) -> FormationModel:
-        """Keep the labelled formation classes of the model being replaced."""
-        old = self._references.in_force.get(self.lesson.grade)
-        if old is None or old.model.spec.mismatch(model.spec):
-            return model
-        return replace(model, examples=old.model.examples)
-
-    def _joined(self, new: Samples) -> Samples:
-        old = self._references.in_force[self.lesson.grade].model
+    def _extended(self, new: Samples, periods: list[tuple[float, float]]) -> Samples:
+        """Add the old reference's samples, except those of periods that `new` covers again."""
+        old = self._references.in_force[self.job.grade].model
         if mismatch := old.spec.mismatch(new.spec):
             raise ModelError(f"cannot extend the model: {mismatch}")
-        rows, times_s = np.vstack([old.samples, new.rows]), np.append(old.times_s, new.times_s)
-        return Samples(new.spec, rows, times_s)
+        kept = np.ones(len(old.times_s), bool)
+        for start_s, end_s in periods:
+            kept &= (old.times_s < start_s) | (old.times_s > end_s)
+        return joined([Samples(old.spec, old.samples[kept], old.times_s[kept]), new])
 
     def _end(
         self,
@@ -151,8 +174,8 @@ class Learning:
         version: int | None = None,
         who: str | None = None,
     ) -> None:
-        self.lesson = replace(self.lesson, state=state, message=message, version=version)
-        self._note(f"learning {state}", message, who)
+        self.job = replace(self.job, state=state, message=message, version=version)
+        self._journal(f"learning {state}", message, who)
 
-    def _note(self, action: str, detail: str, who: str | None = None) -> None:
-        self._records.note(who or self.lesson.who, "model", action, detail, self.lesson.camera)
+    def _journal(self, action: str, detail: str, who: str | None = None) -> None:
+        self._records.journal(who or self.job.who, "model", action, detail, self.job.camera)

@@ -7,7 +7,7 @@ from formwatch_drivers.frame import Frame
 _LONGEST_SIDE = 1024
 
 
-def look_through(frame: Frame) -> bytes:
+def encode_jpeg(frame: Frame) -> bytes:
     """Encode a JPEG of screen size. Its brightness is the camera's own, so a dim lamp shows."""
     pixels = cv2.convertScaleAbs(frame.pixels, alpha=255 / frame.full_scale)
     scale = _LONGEST_SIDE / max(pixels.shape)

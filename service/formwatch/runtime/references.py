@@ -1,25 +1,18 @@
 """Which model is in force for each grade on one camera."""
 
 import threading
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 
-import numpy as np
-
 from formwatch.config import CameraConfig
-from formwatch.core.names import DEFAULT_GRADE
-from formwatch.errors import ConflictError, ModelError, NotFoundError
-from formwatch.formation.learning import learn_model
+from formwatch.core.names import DEFAULT_GRADE, SERVICE
+from formwatch.errors import ConflictError, ModelError, NotFoundError, StorageError
 from formwatch.formation.model import FormationModel
-from formwatch.formation.model_file import dump_model, load_model
-from formwatch.formation.watch import FormationWatch, prepare
-from formwatch.runtime.alarms import SERVICE
-from formwatch.runtime.pictures import look_through
+from formwatch.formation.model_file import dump_model
+from formwatch.runtime.pictures import encode_jpeg
 from formwatch.runtime.records import Records
 from formwatch.storage.models import ModelStore, ModelVersion, Origin
 from formwatch_drivers.frame import Frame
-
-_DEMONSTRATION_FRAMES = 300
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,26 +22,34 @@ class Reference:
 
 
 class References:
-    """`in_force` is replaced whole, so any thread may read it. Changes wait for the disk."""
+    """One camera's references. Any thread may read the attributes; changes wait for the disk."""
 
     def __init__(
-        self, name: str, config: CameraConfig, store: ModelStore, records: Records
+        self,
+        name: str,
+        config: CameraConfig,
+        store: ModelStore,
+        records: Records,
+        prepare: Callable[[FormationModel], None],
     ) -> None:
+        """`prepare` compiles what a model needs, before it is put in force."""
         self.store = store
         self.in_force: Mapping[str, Reference] = {}
+        self.problems: Mapping[str, str] = {}
+        """For a grade, why its stored reference cannot be used, or its reference is not stored."""
         self._name = name
         self._config = config
         self._records = records
-        self._changing = threading.Lock()
-        for version in store.versions():
+        self._prepare = prepare
+        self._lock = threading.Lock()
+        self._versions_at_start: list[ModelVersion] = []
+        try:
+            self._versions_at_start = store.versions()
+        except StorageError as error:
+            self.problems = {DEFAULT_GRADE: f"{error}; correct that, and restart the service"}
+        for version in self._versions_at_start:
             if version.in_force:
-                self._use(Reference(version, store.load(version)))
-        if config.model:
-            self._take_configured(load_model(config.model))
-        elif config.source == "simulated" and DEFAULT_GRADE not in self.in_force:
-            self._learn_demonstration()
-        if DEFAULT_GRADE not in self.in_force:
-            self._compile(None)
+                self._load_at_start(version)
 
     def find(self, model_id: int) -> ModelVersion:
         for version in self.store.versions():
@@ -68,73 +69,77 @@ class References:
         if self._config.source == "camera" and model.source == "simulated":
             raise ModelError(f"{self._name} is a real camera, and cannot use a simulator's model")
         model = self._adopted(model, grade)
-        with self._changing:
+        with self._lock:
             version = self.store.add(
-                model, grade, origin, who, look_through(frame) if frame else None
+                model, grade, origin, who, encode_jpeg(frame) if frame else None
             )
             self._use(Reference(version, model))
-        self._note(who, "added", version)
+        self._journal(who, "added", version)
         return version
 
-    def restore(self, version: ModelVersion, who: str) -> ModelVersion:
+    def add_at_start(
+        self, model: FormationModel, origin: Origin, frame: Frame | None = None
+    ) -> None:
+        """Add the default grade's model. If the disk fails, it is put in force without storing."""
+        try:
+            self.add(model, DEFAULT_GRADE, origin, SERVICE, frame)
+        except StorageError as error:
+            model, created = self._adopted(model, DEFAULT_GRADE), self._records.clock.now().utc
+            facts = created, SERVICE, origin, len(model.samples), model.formation_index, False
+            self._use(Reference(ModelVersion(0, DEFAULT_GRADE, 0, True, *facts), model))
+            self.problems = {
+                **self.problems,
+                DEFAULT_GRADE: f"the reference of {self._name} is in force, but is not stored "
+                f"({error}); free the disk, and restart the service",
+            }
+
+    def add_configured(self, model: FormationModel) -> None:
+        """Add the configured file only if it is new, so that a restart does not undo learning."""
+        last = next((v for v in self._versions_at_start if v.origin == "configuration"), None)
+        content = dump_model(self._adopted(model, DEFAULT_GRADE))
+        try:
+            is_new = last is None or dump_model(self.store.load(last)) != content
+        except (ModelError, StorageError):
+            is_new = DEFAULT_GRADE not in self.in_force
+        if is_new:
+            self.add_at_start(model, "configuration")
+
+    def restore(
+        self, version: ModelVersion, who: str, *, rolling_back: bool = False
+    ) -> ModelVersion:
         reference = Reference(replace(version, in_force=True), self.store.load(version))
-        with self._changing:
-            self.store.put_in_force(version)
+        with self._lock:
+            self.store.put_in_force(version, rolling_back=rolling_back)
             self._use(reference)
-        self._note(who, "restored", version)
+        self._journal(who, "restored", version)
         return reference.version
 
     def roll_back(self, grade: str, who: str) -> ModelVersion:
-        """Go back to the version before the one in force."""
-        current = self.in_force[grade].version.version if grade in self.in_force else 0
-        for version in self.store.versions():
-            if version.grade == grade and version.version < current:
-                return self.restore(version, who)
-        raise ConflictError(f"grade {grade!r} has no earlier model to go back to")
+        """Go back to the version that was in force before the present one."""
+        version = self.store.last_in_force(grade)
+        if version is None:
+            raise ConflictError(f"grade {grade!r} has no earlier model to go back to")
+        return self.restore(version, who, rolling_back=True)
+
+    def _load_at_start(self, version: ModelVersion) -> None:
+        try:
+            self._use(Reference(version, self.store.load(version)))
+        except (ModelError, StorageError) as error:
+            remedy = f"restore another version on camera {self._name}, or learn a new reference"
+            self.problems = {**self.problems, version.grade: f"{error}; {remedy}"}
 
     def _adopted(self, model: FormationModel, grade: str) -> FormationModel:
-        """File a model under a grade. One fitted without a pixel size takes the camera's."""
+        """Assign a model to a grade. One fitted without a pixel size gets the camera's."""
         optics = model.spec.optics
         optics = replace(optics, pixel_size_mm=optics.pixel_size_mm or self._config.pixel_size_mm)
         return replace(model, grade=grade, spec=replace(model.spec, optics=optics))
 
     def _use(self, reference: Reference) -> None:
-        self._compile(reference.model)
-        self.in_force = {**self.in_force, reference.version.grade: reference}
+        grade = reference.version.grade
+        self._prepare(reference.model)
+        self.in_force = {**self.in_force, grade: reference}
+        self.problems = {other: text for other, text in self.problems.items() if other != grade}
 
-    def _compile(self, model: FormationModel | None) -> None:
-        for dtype in self._config.pixel_types:
-            prepare(model.spec if model else None, dtype)
-
-    def _note(self, who: str, action: str, version: ModelVersion) -> None:
+    def _journal(self, who: str, action: str, version: ModelVersion) -> None:
         detail = f"grade {version.grade}, version {version.version} ({version.origin})"
-        self._records.note(who, "model", action, detail, self._name)
-
-    def _take_configured(self, model: FormationModel) -> None:
-        """Take the file only when it is new, so that a restart does not undo later learning."""
-        taken = next((v for v in self.store.versions() if v.origin == "configuration"), None)
-        content = dump_model(self._adopted(model, DEFAULT_GRADE))
-        if taken is None or dump_model(self.store.load(taken)) != content:
-            self.add(model, DEFAULT_GRADE, "configuration", SERVICE)
-
-    def _learn_demonstration(self) -> None:
-        """Learn from good paper made ahead of time, so that the first live frame is scored."""
-        from formwatch_drivers.simulated import SimulatedCamera
-
-        camera = self._config.make_camera()
-        assert isinstance(camera, SimulatedCamera)
-        watch = FormationWatch(self._config.optics, self._config.chart)
-        times_s = np.arange(_DEMONSTRATION_FRAMES) / 60
-        seen = [watch.add(camera.render(time_s)) for time_s in times_s]
-        valid = [observation.sample is not None for observation in seen]
-        model = learn_model(
-            np.array(
-                [observation.sample for observation in seen if observation.sample is not None]
-            ),
-            times_s[valid] + self._records.clock.now().unix_s,
-            seen[-1].spec,
-            grade=DEFAULT_GRADE,
-            source="simulated",
-            settings=self._config.chart,
-        )
-        self.add(model, DEFAULT_GRADE, "simulator", SERVICE, camera.render(times_s[-1]))
+        self._records.journal(who, "model", action, detail, self._name)

@@ -1,107 +1,64 @@
-"""All that the outputs may know: an immutable picture of the service, ten times a second."""
+"""What the outputs know of the present: an immutable snapshot, made ten times a second."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, field, replace
 from datetime import datetime
-from typing import Self
+from typing import Any
 
+from formwatch.alarms.alarm_list import AlarmState
+from formwatch.catalog import RULES, SIGNALS
+from formwatch.core.alarm_rules import Priority
 from formwatch.core.clock import Instant
-from formwatch.core.names import AlarmKind, Priority, Quality, Status
-from formwatch.dirt.tally import Tally
-from formwatch.formation.assessment import Assessment
-from formwatch.runtime.alarms import Alarm, AlarmState
-from formwatch.runtime.machine import Machine
-from formwatch.runtime.pipeline import Counts
+from formwatch.core.events import Totals
+from formwatch.core.names import Status
+from formwatch.errors import NotFoundError
 from formwatch.storage.models import ModelVersion
+from formwatch_drivers.camera import Losses
 from formwatch_drivers.frame import Frame
 
 STALLED = "the pipeline has stopped: see the service's log, and restart it"
+LATENCY_BUCKETS_S = (0.0005, 0.001, 0.002, 0.003, 0.005, 0.01, 0.02, 0.05, 0.1, 0.25, 1.0)
+
+Reading = Mapping[str, Any]
+"""`camera`, `time`, and every declared value. What is not known is None."""
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Condition:
-    """The part of a reading that always answers."""
+@dataclass(frozen=True, slots=True)
+class FrameCounts:
+    acquired: int
+    scored: int
+    unscored: int
+    invalid: int
+    dropped: int
+    losses: Losses
+    latencies: tuple[int, ...]
+    """The number of frames in each of LATENCY_BUCKETS_S, and then beyond the last."""
+    latency_sum_s: float
 
-    camera: str
-    simulated: bool
-    status: Status
-    state: str
-    """The status as a word."""
-    heartbeat: int
-    time: datetime
-    quality: Quality
-    reason: str | None
-    grade: str
-    reel: int | str | None
-    alarm: bool | None
-
-
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Reading(Condition):
-    """One camera now. What is not known is null, never the last good value."""
-
-    speed_m_min: float | None = None
-    model_version: int | None = None
-    t2: float | None = None
-    t2_limit: float | None = None
-    q: float | None = None
-    q_limit: float | None = None
-    diagnosis: str | None = None
-    formation_class: str | None = None
-    formation_index: float | None = None
-    reference_index: float | None = None
-    index_limit: float | None = None
-    floc_size_mm: float | None = None
-    anisotropy: float | None = None
-    band_0p25_0p5_mm: float | None = None
-    band_0p5_1_mm: float | None = None
-    band_1_2_mm: float | None = None
-    band_2_4_mm: float | None = None
-    band_4_8_mm: float | None = None
-    band_8_16_mm: float | None = None
-    brightness: float | None = None
-    dirt_per_m2: float | None = None
-    dirt_ppm: float | None = None
-
-    def stalled(self) -> "Reading":
-        kept = {key.name: getattr(self, key.name) for key in fields(Condition)}
-        return replace(
-            Reading(**kept),
-            status=Status.STALLED,
-            state="stalled",
-            quality="bad",
-            reason=STALLED,
-            alarm=self.alarm or None,
-        )
-
-
-_TEXTS = {
-    "camera",
-    "state",
-    "time",
-    "quality",
-    "reason",
-    "grade",
-    "reel",
-    "diagnosis",
-    "formation_class",
-}
-NUMBERS = tuple(key.name for key in fields(Reading) if key.name not in _TEXTS)
-"""The tags of a reading that are numbers or booleans."""
+    @property
+    def in_flight(self) -> int:
+        return self.acquired - self.scored - self.unscored - self.invalid - self.dropped
 
 
 @dataclass(frozen=True, slots=True)
 class CameraView:
     reading: Reading
-    counts: Counts
+    counts: FrameCounts
     delivering: bool = False
-    assessment: Assessment = Assessment()
-    """With only what may be believed."""
+    details: Mapping[str, object] = field(default_factory=dict)
+    totals: Mapping[str, Totals] = field(default_factory=dict)
+    """Each analyzer's totals since the service started."""
     frame: Frame | None = None
-    dirt: Tally | None = None
-    """Over the last `window_s` seconds."""
-    dirt_total: Tally | None = None
     model: ModelVersion | None = None
+
+    def stalled(self) -> "CameraView":
+        reading = {
+            name: None if name in SIGNALS and SIGNALS[name].requires != "nothing" else value
+            for name, value in self.reading.items()
+        }
+        reading.update(status=Status.STALLED, state="stalled", quality="bad", reason=STALLED)
+        reading.update(alarm=self.reading["alarm"] or None, speed_m_min=None)
+        return CameraView(reading, self.counts)
 
 
 @dataclass(frozen=True, slots=True)
@@ -109,33 +66,21 @@ class AlarmView:
     id: int
     camera: str | None
     simulated: bool
-    kind: AlarmKind
+    kind: str
+    cause: str
+    """Separates several faults of one kind."""
     priority: Priority
     state: AlarmState
     active: bool
     since: datetime
     message: str
+    """The condition at its worst."""
+    first_message: str | None
+    """The condition when the alarm was raised."""
     acknowledged_by: str | None
     shelved_by: str | None
     shelved_until: datetime | None
-
-    @classmethod
-    def of(cls, alarm: Alarm, simulated: bool, now: Instant) -> Self:
-        until = (now + (alarm.shelved_until - now)).utc if alarm.shelved_until else None
-        return cls(
-            alarm.id,
-            alarm.camera,
-            simulated,
-            alarm.kind,
-            alarm.priority,
-            alarm.state,
-            alarm.active,
-            alarm.since.utc,
-            alarm.message,
-            alarm.acknowledged_by,
-            alarm.shelved_by,
-            until,
-        )
+    shelved_note: str | None
 
 
 @dataclass(frozen=True, slots=True)
@@ -146,21 +91,10 @@ class MachineView:
     sheet_break: bool | None
     updated: datetime | None
     age_s: float | None
-    """Since the DCS last wrote; null if it never has."""
+    """The time since the DCS last wrote anything; null if it never has."""
     link_lost: bool
-
-    @classmethod
-    def of(cls, machine: Machine, now: Instant) -> Self:
-        written = machine.written
-        return cls(
-            machine.grade,
-            machine.reel.number if machine.reel else None,
-            machine.speed_m_min,
-            machine.sheet_break,
-            written.utc if written else None,
-            round(now - written, 3) if written else None,
-            machine.link_lost,
-        )
+    ages_s: Mapping[str, float] = field(default_factory=dict)
+    """The time since it last wrote each field."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -173,10 +107,22 @@ class Snapshot:
     history_dropped: int
     alive: bool
 
+    def camera(self, name: str) -> CameraView:
+        if name not in self.cameras:
+            raise NotFoundError(f"no camera {name!r}; there is {', '.join(self.cameras)}")
+        return self.cameras[name]
+
+    def alarm_bit(self, camera: str | None, kind: str) -> bool | None:
+        """Return whether an alarm of this kind is active, or None if that is not known."""
+        rule = RULES[kind]
+        owner = None if rule.scope == "service" else camera
+        if any(a.active and a.kind == kind and a.camera == owner for a in self.alarms):
+            return True
+        if owner and rule.judged_by and self.cameras[owner].reading[rule.judged_by] is None:
+            return None
+        return False if self.alive else None
+
     def stalled(self) -> "Snapshot":
-        """Keep only what stays true of a snapshot that has grown old."""
-        cameras = {
-            name: CameraView(view.reading.stalled(), view.counts)
-            for name, view in self.cameras.items()
-        }
+        """Keep only what is still true of a snapshot that has grown old."""
+        cameras = {name: view.stalled() for name, view in self.cameras.items()}
         return replace(self, cameras=cameras, alive=False)

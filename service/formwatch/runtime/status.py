@@ -1,98 +1,88 @@
-"""From all that is known of a camera, its status, its quality, and which numbers to believe."""
+"""Deriving a camera's status and quality, and so which of its values may be shown."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass
 
+from formwatch.analyzers.base import StatusReport
 from formwatch.core.names import Quality, Status
-from formwatch.formation.assessment import Assessment, Invalid
+from formwatch.core.signals import Requirement
 from formwatch.runtime.machine import Halt
 from formwatch.runtime.snapshot import STALLED
 
-OUTDATED = "the wire mark has changed, so the reference is outdated: learn a new one"
-_INVALID: dict[Invalid, str] = {
-    "dark": "the frames are dark",
-    "saturated": "the frames are saturated",
-    "frozen": "the picture is frozen",
-    "no_sheet": "sheet break: the camera sees no paper",
+_HALTS: dict[Halt, tuple[Status, str]] = {
+    "sheet_break": (Status.SHEET_BREAK, "sheet break, says the DCS"),
+    "stopped": (Status.STOPPED, "the machine is stopped"),
 }
 
 
 @dataclass(frozen=True, slots=True)
-class Situation:
-    assessment: Assessment | None = None
-    grade: str = ""
+class StatusInputs:
+    reports: Sequence[StatusReport] | None = None
+    """Those of the latest window, or None if there is no recent window."""
+    is_current: bool = True
+    """Whether that window was analysed for the present grade and reference, after settling."""
     stalled: bool = False
-    camera_down: str | None = None
+    camera_fault: str | None = None
+    no_trigger: str | None = None
+    """The camera's message if it works, but the machine is not triggering it."""
     halt: Halt | None = None
     settling_s: float = 0.0
-    """The time left."""
-    has_model: bool = True
-    learning: bool = False
+    """The time that is left."""
+    learning_grade: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
-class Finding:
+class CameraStatus:
     status: Status
     quality: Quality
     reason: str | None
-    believed: Assessment = Assessment()
+    has_frames: bool = True
+
+    def satisfies(self, requirement: Requirement) -> bool:
+        if requirement == "verdict":
+            return self.status.has_verdict
+        if requirement == "paper":
+            return self.quality != "bad"
+        return requirement == "nothing" or self.has_frames
 
 
-def without_verdict(assessment: Assessment) -> Assessment:
-    return replace(
-        assessment,
-        t2=None,
-        t2_limit=None,
-        q=None,
-        q_limit=None,
-        alarm=None,
-        better=False,
-        diagnosis=None,
-        formation_class=None,
-        contributions=(),
-    )
+def derive_status(inputs: StatusInputs) -> CameraStatus:
+    """Return the first reason for having no verdict, or else the verdict."""
+    reports = inputs.reports
+    if inputs.stalled:
+        return CameraStatus(Status.STALLED, "bad", STALLED, has_frames=False)
+    if inputs.camera_fault:
+        return CameraStatus(Status.CAMERA_DOWN, "bad", inputs.camera_fault, has_frames=False)
+    if inputs.halt and (reports is not None or inputs.no_trigger):
+        status, reason = _HALTS[inputs.halt]
+        return CameraStatus(status, "bad", reason, has_frames=reports is not None)
+    if inputs.no_trigger:
+        return CameraStatus(Status.STOPPED, "bad", inputs.no_trigger, has_frames=False)
+    if reports is None:
+        return CameraStatus(Status.STARTING, "bad", "waiting for the first frames", False)
+    for report in reports:
+        if report.quality == "bad" and report.status:
+            return CameraStatus(report.status, "bad", report.reason)
+    if waiting := _why_no_verdict(inputs, reports):
+        return CameraStatus(waiting[0], "uncertain", waiting[1])
+    doubts = "; ".join(dict.fromkeys(r.reason or "" for r in reports if r.quality != "good"))
+    status = max(report.status for report in reports if report.status is not None)
+    return CameraStatus(status, "uncertain" if doubts else "good", doubts or None)
 
 
-def find(now: Situation) -> Finding:
-    """Give the first reason for having no verdict, or else the verdict."""
-    seen = now.assessment
-    if now.stalled:
-        return Finding(Status.STALLED, "bad", STALLED)
-    if now.camera_down:
-        return Finding(Status.CAMERA_DOWN, "bad", now.camera_down)
-    if seen is None:
-        return Finding(Status.STARTING, "bad", "waiting for the first frames")
-
-    light = Assessment(brightness=seen.brightness)
-    faults = "; ".join(fault.message for fault in seen.sensor)
-    if now.halt == "sheet_break":
-        return Finding(Status.SHEET_BREAK, "bad", "sheet break, says the DCS", light)
-    if now.halt == "stopped":
-        return Finding(Status.STOPPED, "bad", "the machine is stopped", light)
-    if seen.invalid == "no_sheet":
-        return Finding(Status.SHEET_BREAK, "bad", _INVALID[seen.invalid], light)
-    if seen.invalid:
-        return Finding(Status.SENSOR_FAULT, "bad", faults or _INVALID[seen.invalid], light)
-    if any(fault.quality == "bad" for fault in seen.sensor):
-        return Finding(Status.SENSOR_FAULT, "bad", faults, light)
-
-    if waiting := _why_no_verdict(now, seen, faults):
-        return Finding(waiting[0], "uncertain", waiting[1], without_verdict(seen))
-    status = Status.ALARM if seen.alarm else Status.BETTER if seen.better else Status.NORMAL
-    doubt = faults or (OUTDATED if seen.reference_outdated else None)
-    return Finding(status, "uncertain" if doubt else "good", doubt, seen)
-
-
-def _why_no_verdict(now: Situation, seen: Assessment, faults: str) -> tuple[Status, str] | None:
-    if now.learning and (seen.mismatch or not now.has_model):
-        return Status.LEARNING, f"learning the reference for grade {now.grade}"
-    if not now.has_model:
-        return Status.NO_MODEL, f"no model for grade {now.grade}: learn one while the paper is good"
-    if now.settling_s > 0:
-        return Status.SETTLING, f"settling after a break or a change: {now.settling_s:.0f} s left"
-    if seen.mismatch:
-        return Status.MODEL_MISMATCH, f"the model does not fit: {seen.mismatch}"
-    if seen.alarm is None:
+def _why_no_verdict(
+    inputs: StatusInputs, reports: Sequence[StatusReport]
+) -> tuple[Status, str | None] | None:
+    stated = [(report.status, report.reason) for report in reports if report.status is not None]
+    status, reason = max(stated, key=lambda each: each[0], default=(Status.STARTING, None))
+    needs_reference = status in (Status.NO_MODEL, Status.MODEL_MISMATCH)
+    if inputs.learning_grade and needs_reference:
+        return Status.LEARNING, f"learning the reference for grade {inputs.learning_grade}"
+    if inputs.settling_s > 0 and not (status == Status.NO_MODEL and inputs.is_current):
         return (
-            (Status.SENSOR_FAULT, faults) if faults else (Status.STARTING, "the chart is filling")
+            Status.SETTLING,
+            f"settling after a break or a change: {inputs.settling_s:.0f} s left",
         )
-    return None
+    if not inputs.is_current:
+        return Status.STARTING, "waiting for frames of this grade and reference"
+    return None if status.has_verdict else (status, reason)

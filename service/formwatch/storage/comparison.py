@@ -7,13 +7,13 @@ from sqlite3 import Connection
 import numpy as np
 from numpy.typing import NDArray
 
-from formwatch.core.names import BANDS
 from formwatch.errors import UsageError
+from formwatch.storage.series import STORED, SUMMARY_STEPS_S, mean_of, table_for
 
-_WANDERING = ("formation_index", *BANDS)
-_QUANTITIES = (*_WANDERING, "floc_size_mm", "anisotropy")
-# Seconds are correlated, so a period's scatter is taken from the means of ten stretches of it.
+_QUANTITIES = [name for name, signal in STORED.items() if signal.paper_property]
+# Seconds are correlated, so a period's scatter is estimated by the method of batch means.
 _BATCHES = 10
+_MIN_SUMMARIES = 200
 _T_95 = 2.262  # Student's t for nine degrees of freedom, the fewest that Welch's formula can give.
 
 
@@ -41,7 +41,7 @@ def compare(
         if math.isnan(mean_a + mean_b):
             continue
         variance = (in_a.var(ddof=1) + in_b.var(ddof=1)) / _BATCHES
-        if name in _WANDERING:
+        if STORED[name].wanders:
             variance += wander**2 * (mean_a**2 + mean_b**2)
         change, margin = mean_b - mean_a, _T_95 * math.sqrt(variance)
         interval = change - margin, change + margin
@@ -54,13 +54,21 @@ def compare(
 def _batch_means(
     db: Connection, camera: str, period: tuple[float, float], name: str
 ) -> NDArray[np.float64]:
+    """Return a row of means for each batch. A long period is read from its whole summaries."""
+    start_s, end_s = period
+    unit_s = max((s for s in SUMMARY_STEPS_S if s * _MIN_SUMMARIES <= end_s - start_s), default=1)
+    valid = "measured" if unit_s == 1 else " OR ".join(f"{name}_n" for name in _QUANTITIES)
+    columns = [n if unit_s == 1 else f"{n}_sum, {n}_n" for n in _QUANTITIES]
     rows = db.execute(
-        f"""SELECT {", ".join(f"avg({quantity})" for quantity in _QUANTITIES)} FROM (
-            SELECT {", ".join(_QUANTITIES)}, ntile({_BATCHES}) OVER (ORDER BY time) AS batch
-            FROM readings WHERE camera = ? AND time >= ? AND time < ? AND measured
+        f"""SELECT {", ".join(mean_of(quantity, unit_s) for quantity in _QUANTITIES)} FROM (
+            SELECT {", ".join(columns)}, ntile({_BATCHES}) OVER (ORDER BY time) AS batch
+            FROM {table_for(unit_s)} WHERE camera = ? AND time >= ? AND time < ? AND ({valid})
         ) GROUP BY batch""",
-        [camera, *period],
+        [camera, start_s, end_s - (unit_s - 1)],
     ).fetchall()
     if len(rows) < _BATCHES:
-        raise UsageError(f"period {name} has {len(rows)} s of valid readings, and needs {_BATCHES}")
+        raise UsageError(
+            f"period {name} has {len(rows) * unit_s} s of valid readings, "
+            f"and needs {_BATCHES * unit_s}"
+        )
     return np.array([tuple(row) for row in rows], float)

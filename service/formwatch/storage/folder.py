@@ -1,17 +1,19 @@
 """The data folder: where each thing is kept, and who may use it."""
 
+import logging
 import secrets
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from formwatch.errors import UsageError
+from formwatch.errors import FormwatchError, StorageError, UsageError
 from formwatch.files import write_atomically
-from formwatch.storage.database import StorageError
+
+log = logging.getLogger(__name__)
 
 # Records of simulated or replayed paper stay apart from the mill's.
 _RECORDS = {"camera": "mill", "replay": "replay", "simulated": "demonstration"}
@@ -45,7 +47,12 @@ class DataFolder:
         """Read a token, making it the first time."""
         path = self.token_file(name)
         if not path.exists():
-            write_atomically(path, f"{secrets.token_urlsafe(32)}\n".encode(), mode=0o600)
+            token = secrets.token_urlsafe(32)
+            try:
+                write_atomically(path, f"{token}\n".encode(), mode=0o600)
+            except FormwatchError as error:  # Watching needs no token.
+                log.error("%s; this token cannot be used until the next start", error)
+            return token
         try:
             token = path.read_text("utf-8-sig", errors="replace").strip()
         except OSError as error:
@@ -64,8 +71,9 @@ def claim(root: Path, source: str) -> Iterator[DataFolder]:
         root.mkdir(mode=0o700, parents=True, exist_ok=True)
         lock.acquire()
         shutil.rmtree(folder.uploads, ignore_errors=True)
-        folder.uploads.mkdir()
-        folder.records.mkdir(exist_ok=True)
+        with suppress(OSError):  # On a full disk the service starts, and raises the storage alarm.
+            folder.records.mkdir(exist_ok=True)
+            folder.uploads.mkdir()
     except Timeout as error:
         raise UsageError(f"another formwatch is using {root}: choose another --data-dir") from error
     except OSError as error:

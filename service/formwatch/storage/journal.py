@@ -3,20 +3,20 @@
 from dataclasses import dataclass
 from datetime import datetime
 from sqlite3 import Connection
-from typing import Literal
 
 from pydantic import TypeAdapter
 
-from formwatch.core.names import AlarmKind
+from formwatch.catalog import RULES
+from formwatch.storage.database import select_newest
 
-Subject = Literal[AlarmKind, "machine", "model", "trial", "simulator", "service"]
+SUBJECTS = (*RULES, "machine", "model", "trial", "simulator", "service")
 
 
 @dataclass(frozen=True, slots=True)
 class Entry:
     time: datetime
     who: str
-    subject: Subject
+    subject: str
     action: str
     detail: str = ""
     camera: str | None = None
@@ -39,17 +39,13 @@ def entries(
     start_s: float,
     end_s: float,
     camera: str | None,
-    subject: Subject | None,
+    subject: str | None,
     limit: int,
 ) -> list[Entry]:
     """List the newest first. A camera's entries include those of the whole machine."""
-    rows = db.execute(
-        """SELECT * FROM journal WHERE time BETWEEN :start AND :end
-        AND (:camera IS NULL OR camera IS NULL OR camera = :camera)
-        AND (:subject IS NULL OR subject = :subject) ORDER BY time DESC, id DESC LIMIT :limit""",
-        {"start": start_s, "end": end_s, "camera": camera, "subject": subject, "limit": limit},
-    )
-    return [_ENTRY.validate_python(dict(row)) for row in rows.fetchall()]
+    filters = {"subject = ?": subject, "coalesce(camera = ?, true)": camera}
+    rows = select_newest(db, "* FROM journal", (start_s, end_s), filters, limit)
+    return [_ENTRY.validate_python(dict(row)) for row in rows]
 
 
 def add_picture(db: Connection, alarm_id: int, jpeg: bytes) -> None:

@@ -4,30 +4,25 @@ They have a file of their own, so that history can be thrown away without them.
 """
 
 import time
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
+from sqlite3 import Connection
 from typing import Literal
 
 from pydantic import TypeAdapter
 
+from formwatch.errors import StorageError
 from formwatch.formation.model import FormationModel
 from formwatch.formation.model_file import dump_model, parse_model
-from formwatch.storage.database import prepare, transaction
+from formwatch.storage.database import open_database, reading_alone, transaction
+from formwatch.storage.migrations import MODELS_FORMAT
 
 Origin = Literal["learnt", "marked history", "extended", "imported", "configuration", "simulator"]
 
-_SCHEMA = """
-CREATE TABLE models (
-    id INTEGER PRIMARY KEY, camera TEXT NOT NULL, grade TEXT NOT NULL, version INTEGER NOT NULL,
-    in_force INTEGER NOT NULL, created REAL, who TEXT, origin TEXT, frames INTEGER,
-    formation_index REAL, json BLOB NOT NULL, jpeg BLOB, UNIQUE (camera, grade, version)
-);
-CREATE UNIQUE INDEX one_in_force ON models (camera, grade) WHERE in_force;
-"""
 _DESCRIBE = """SELECT id, grade, version, in_force, created, who, origin, frames, formation_index,
     jpeg IS NOT NULL AS has_picture FROM models"""
-_RETIRE = "UPDATE models SET in_force = 0 WHERE camera = ? AND grade = ?"
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,13 +46,17 @@ class ModelStore:
     """One camera's models. Every call waits for the disk, and happens whole or not at all."""
 
     def __init__(self, path: Path, camera: str) -> None:
-        prepare(path, _SCHEMA)
-        self._path = path
+        self.path = path
         self._camera = camera
+        self._reading = (
+            reading_alone  # Until the file has been opened normally: the disk may be full.
+        )
+        with suppress(StorageError):
+            self._migrate()
 
     def versions(self) -> list[ModelVersion]:
         """List them all, the newest first."""
-        with transaction(self._path) as db:
+        with self._reading(self.path) as db:
             rows = db.execute(f"{_DESCRIBE} WHERE camera = ? ORDER BY id DESC", [self._camera])
             return [_VERSION.validate_python(dict(row)) for row in rows]
 
@@ -67,23 +66,43 @@ class ModelStore:
         """Store the grade's next version, and put it in force."""
         facts = (time.time(), who, origin, len(model.samples), model.formation_index)
         content = dump_model(model)
-        with transaction(self._path) as db:
-            db.execute(_RETIRE, [self._camera, grade])
+        self._migrate()
+        with transaction(self.path) as db:
+            replaced = self._retire(db, grade)
             added = db.execute(
                 """INSERT INTO models SELECT NULL, ?, ?, coalesce(max(version), 0) + 1, 1,
-                ?, ?, ?, ?, ?, ?, ? FROM models WHERE camera = ? AND grade = ?""",
-                (self._camera, grade, *facts, content, jpeg, self._camera, grade),
+                ?, ?, ?, ?, ?, ?, ?, ? FROM models WHERE camera = ? AND grade = ?""",
+                (self._camera, grade, *facts, content, jpeg, replaced, self._camera, grade),
             )
             row = db.execute(f"{_DESCRIBE} WHERE id = ?", [added.lastrowid]).fetchone()
             return _VERSION.validate_python(dict(row))
 
-    def put_in_force(self, version: ModelVersion) -> None:
-        with transaction(self._path) as db:
-            db.execute(_RETIRE, [self._camera, version.grade])
-            db.execute("UPDATE models SET in_force = 1 WHERE id = ?", [version.id])
+    def put_in_force(self, version: ModelVersion, *, rolling_back: bool) -> None:
+        """Unless it is rolling back, record which version this one replaces."""
+        self._migrate()
+        with transaction(self.path) as db:
+            replaced = self._retire(db, version.grade)
+            db.execute(
+                """UPDATE models SET in_force = 1, replaced_version = coalesce(?, replaced_version)
+                WHERE id = ?""",
+                [None if rolling_back or replaced == version.version else replaced, version.id],
+            )
+
+    def last_in_force(self, grade: str) -> ModelVersion | None:
+        """Return the version that was in force before the present one."""
+        self._migrate()
+        with transaction(self.path) as db:
+            row = db.execute(
+                f"""{_DESCRIBE} WHERE (camera, grade, version) = (
+                    SELECT camera, grade, replaced_version FROM models
+                    WHERE camera = ? AND grade = ? AND in_force
+                )""",
+                [self._camera, grade],
+            ).fetchone()
+        return _VERSION.validate_python(dict(row)) if row else None
 
     def load(self, version: ModelVersion) -> FormationModel:
-        name = f"version {version.version} of grade {version.grade!r} in {self._path}"
+        name = f"version {version.version} of grade {version.grade!r} in {self.path}"
         return parse_model(self.file(version), name)
 
     def file(self, version: ModelVersion) -> bytes:
@@ -93,7 +112,19 @@ class ModelStore:
         return self._blob("jpeg", version)
 
     def _blob(self, column: str, version: ModelVersion) -> bytes | None:
-        with transaction(self._path) as db:
+        with self._reading(self.path) as db:
             row = db.execute(f"SELECT {column} FROM models WHERE id = ?", [version.id]).fetchone()
-        blob: bytes | None = row[0]
+        blob: bytes | None = row[0] if row else None
         return blob
+
+    def _retire(self, db: Connection, grade: str) -> int | None:
+        rows = db.execute(
+            """UPDATE models SET in_force = 0 WHERE camera = ? AND grade = ? AND in_force
+            RETURNING version""",
+            [self._camera, grade],
+        ).fetchall()
+        return int(rows[0][0]) if rows else None
+
+    def _migrate(self) -> None:
+        open_database(self.path, MODELS_FORMAT).close()
+        self._reading = transaction

@@ -1,17 +1,21 @@
-"""Reel reports, worked out from the stored readings so that a restart loses none of a reel."""
+"""Reel reports."""
 
+import json
 import math
-import operator
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from datetime import datetime
-from functools import reduce
 from sqlite3 import Connection
 from typing import Any
 
-from pydantic import TypeAdapter
+from pydantic import create_model
 
 from formwatch.core.names import Status
-from formwatch.storage.readings import TALLY
+from formwatch.storage.database import select_newest
+from formwatch.storage.readings import Second
+from formwatch.storage.reel_sums import PROPERTIES, TOTALS, ReelSums, add_to_reels, load_sums
+from formwatch.storage.series import STORED
+
+_OLD_READINGS_AT_A_TIME = 4000
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,74 +31,59 @@ class ReelRun:
     closed: bool
 
 
-@dataclass(frozen=True, slots=True)
-class ReelReport(ReelRun):
-    """The formation index is taken over one-second readings. Metres need the DCS's speed."""
-
-    grades: list[str]
-    length_m: float | None
-    measured_share: float
-    """How much of the reel's time was validly measured."""
-    judged_share: float
-    """How much of it had a verdict too."""
-    index_mean: float | None
-    index_two_sigma: float | None
-    index_min: float | None
-    index_max: float | None
-    floc_size_mm: float | None
-    anisotropy: float | None
-    out_of_limits_s: int | None
-    out_of_limits_m: float | None
-    dirt: dict[str, Any] | None
+def _statistics_of(name: str) -> dict[str, str]:
+    """Map a property's columns in the report to the attributes of its `RunningStatistics`."""
+    if STORED[name].aggregation != "range":
+        return {name: "mean"}
+    short = name.removeprefix("formation_")
+    parts = {"mean": "mean", "two_sigma": "two_sigma", "min": "low", "max": "high"}
+    return {f"{short}_{part}": attribute for part, attribute in parts.items()}
 
 
-_REPORT = TypeAdapter(ReelReport)
-_ROWS = "FROM readings INDEXED BY readings_by_reel WHERE reel_serial = ? AND camera = ?"
-_OUT = f"status = {Status.ALARM:d}"
-_TOTALS = f"""SELECT count(*) AS rows, total(measured) AS measured,
-    total(status < {Status.STARTING:d}) AS judged, avg(speed_m_min) AS speed_m_min,
-    count(formation_index) AS n, avg(formation_index) AS index_mean,
-    avg(formation_index * formation_index) AS mean_square,
-    min(formation_index) AS index_min, max(formation_index) AS index_max,
-    avg(floc_size_mm) AS floc_size_mm, avg(anisotropy) AS anisotropy,
-    total({_OUT}) AS out_s, avg(speed_m_min) FILTER (WHERE {_OUT}) AS out_speed_m_min
-    {_ROWS}"""
+_FIELDS: dict[str, Any] = {
+    **ReelRun.__annotations__,
+    "grades": list[str],
+    "length_m": float | None,
+    "measured_share": float,
+    "judged_share": float,
+    **{column: (float | None, None) for name in PROPERTIES for column in _statistics_of(name)},
+    "out_of_limits_s": int | None,
+    "out_of_limits_m": float | None,
+    **dict.fromkeys(TOTALS, (dict[str, Any] | None, None)),
+}
+ReelReport: Any = create_model(
+    "ReelReport",
+    __doc__="Statistics are of the one-second readings. Metres need the DCS's speed.",
+    **_FIELDS,
+)
 
 
-def report_reel(db: Connection, run: ReelRun, serial: int, camera_key: str) -> ReelReport:
-    keys = [serial, camera_key]
-    totals = db.execute(_TOTALS, keys).fetchone()
-    seconds = max(totals["rows"], math.floor(run.duration_s), 1)
-    n, speed, judged = totals["n"], totals["speed_m_min"], totals["judged"]
-    out_speed = speed if totals["out_speed_m_min"] is None else totals["out_speed_m_min"]
-    two_sigma = None
-    if n > 1:
-        variance = (totals["mean_square"] - totals["index_mean"] ** 2) * n / (n - 1)
-        two_sigma = 2 * math.sqrt(max(variance, 0))
-    grades = db.execute(f"SELECT grade {_ROWS} GROUP BY grade ORDER BY min(id)", keys)
-    dirt = db.execute(f"SELECT dirt {_ROWS} AND dirt IS NOT NULL", keys)
-    tallies = (TALLY.validate_json(text) for (text,) in dirt.fetchall())
-    first = next(tallies, None)
-    return _REPORT.validate_python(
-        {name: getattr(run, name) for name in ReelRun.__slots__}
-        | dict(totals)
-        | {
-            "grades": [grade for (grade,) in grades],
-            "length_m": None if speed is None else speed * run.duration_s / 60,
-            "measured_share": totals["measured"] / seconds,
-            "judged_share": judged / seconds,
-            "index_two_sigma": two_sigma,
-            "out_of_limits_s": totals["out_s"] if judged else None,
-            "out_of_limits_m": (
-                out_speed * totals["out_s"] / 60 if judged and out_speed is not None else None
-            ),
-            "dirt": reduce(operator.add, tallies, first).record() if first else None,
-        }
+def report_reel(run: ReelRun, sums: ReelSums) -> Any:
+    seconds = max(sums.seconds, math.floor(run.duration_s), 1)
+    out_s = sums.out_of_limits_s
+    speed = sums.out_of_limits_speed if sums.out_of_limits_speed.n else sums.speed
+    return ReelReport(
+        **asdict(run),
+        grades=sums.grades,
+        length_m=sums.length_m(run.duration_s),
+        measured_share=sums.measured_s / seconds,
+        judged_share=sums.judged_s / seconds,
+        out_of_limits_s=out_s,
+        out_of_limits_m=speed.mean * out_s / 60 if speed.n and out_s is not None else None,
+        **{
+            column: getattr(sums.properties[name], attribute)
+            for name in sums.properties.keys() & PROPERTIES
+            for column, attribute in _statistics_of(name).items()
+        },
+        **{
+            name: TOTALS[name].validate_python(sums.totals[name]).record()
+            for name in sums.totals.keys() & TOTALS
+        },
     )
 
 
 def close_reel(db: Connection, run: ReelRun, serial: int, camera_key: str) -> None:
-    report = _REPORT.dump_json(report_reel(db, run, serial, camera_key)).decode()
+    report = report_reel(run, load_sums(db, serial, camera_key)).model_dump_json()
     db.execute(
         "INSERT OR REPLACE INTO reels (serial, camera, reel, time, report) VALUES (?, ?, ?, ?, ?)",
         [serial, run.camera, run.reel, run.end.timestamp(), report],
@@ -103,12 +92,38 @@ def close_reel(db: Connection, run: ReelRun, serial: int, camera_key: str) -> No
 
 def closed_reels(
     db: Connection, start_s: float, end_s: float, camera: str | None, reel: str | None, limit: int
-) -> list[ReelReport]:
+) -> list[Any]:
     """List the reels that ended in a period, the newest first."""
-    rows = db.execute(
-        """SELECT report FROM reels WHERE time BETWEEN :start AND :end
-        AND (:camera IS NULL OR camera = :camera) AND (:reel IS NULL OR reel = :reel)
-        ORDER BY id DESC LIMIT :limit""",
-        {"start": start_s, "end": end_s, "camera": camera, "reel": reel, "limit": limit},
-    )
-    return [_REPORT.validate_json(report) for (report,) in rows.fetchall()]
+    filters = {"camera = ?": camera, "reel = ?": reel}
+    rows = select_newest(db, "report FROM reels", (start_s, end_s), filters, limit)
+    return [ReelReport.model_validate_json(report) for (report,) in rows]
+
+
+def add_old_readings(db: Connection) -> None:
+    """Add some format 1 readings to the sums of the reel that was being wound at the upgrade."""
+    backlog = db.execute("SELECT serial, last_id FROM reel_backlog").fetchone()
+    if backlog is None:
+        return
+    serial = backlog["serial"]
+    # The rows of one reel are consecutive, so the search ends at the first row of another.
+    query = "SELECT * FROM readings WHERE id <= ? ORDER BY id DESC LIMIT ?"
+    rows = db.execute(query, [backlog["last_id"], _OLD_READINGS_AT_A_TIME]).fetchall()
+    seconds = [_old_second(row) for row in reversed(rows) if row["reel_serial"] == serial]
+    add_to_reels(db, seconds)
+    if len(seconds) == _OLD_READINGS_AT_A_TIME:
+        db.execute("UPDATE reel_backlog SET last_id = ?", [rows[-1]["id"] - 1])
+        return
+    db.execute("DELETE FROM reel_backlog")
+    for (text,) in db.execute("SELECT report FROM reels WHERE serial = ?", [serial]).fetchall():
+        report = ReelReport.model_validate_json(text)
+        run = ReelRun(*(getattr(report, name) for name in ReelRun.__annotations__))
+        close_reel(db, run, serial, run.camera)
+
+
+def _old_second(row: Any) -> Second:
+    judged = Status(row["status"]).has_verdict
+    values = dict(row) | {"out_of_limits": row["status"] == Status.ALARM if judged else None}
+    totals = {}
+    if row["dirt"]:
+        totals["dirt"] = TOTALS["dirt"].validate_python({"tally": json.loads(row["dirt"])})
+    return Second(row["camera"], row["time"], values, row["measured"], row["reel_serial"], totals)

@@ -9,6 +9,9 @@ from sqlite3 import Connection
 _ALLOWANCES = {
     "summaries_15": (0.08, 400),
     "summaries_300": (0.08, 400),
+    "events": (0.04, 4_000),
+    "details": (0.06, 4_000),
+    "reel_sums": (0.01, 2_000),
     "pictures": (0.03, 250_000),
     "journal": (0.03, 300),
     "reels": (0.03, 2_000),

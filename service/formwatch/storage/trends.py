@@ -1,52 +1,60 @@
 """Readings over a period, downsampled for plots."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
 from sqlite3 import Connection
 from typing import Any
 
-from formwatch.storage.schema import MEANS, SUMMARY, SUMMARY_STEPS_S
+from formwatch.storage.series import STORED, SUMMARY_STEPS_S, aggregate, mean_of, table_for
 
-_EXTREMES = ("t2_max", "q_max", "formation_index_min", "formation_index_max")
-_LABELS = ("status", "grade", "reel")
-POINT_COLUMNS = ("time", "step_s", *_LABELS, "alarm", *MEANS, *_EXTREMES)
+_EXTREMES = {"peak": ("max",), "range": ("min", "max")}
+
+
+def trend_columns(names: Iterable[str] = STORED, unit_s: int = 1) -> dict[str, str]:
+    """Return the columns of a trend of these values, each with its SQL."""
+    columns, extremes = {}, {}
+    for name in names:
+        aggregation = STORED[name].aggregation
+        if aggregation == "label":
+            low, high = aggregate(f"{name}_min", unit_s), aggregate(f"{name}_max", unit_s)
+            columns[name] = f"iif({low} = {high}, {low}, NULL)"
+        elif aggregation == "any":
+            columns[name] = aggregate(f"{name}_max", unit_s)
+        else:
+            columns[name] = mean_of(name, unit_s)
+        for part in _EXTREMES.get(aggregation, ()):
+            extremes[f"{name}_{part}"] = aggregate(f"{name}_{part}", unit_s)
+    return columns | extremes
 
 
 def trend(
-    db: Connection, camera: str, start_s: float, end_s: float, points: int
+    db: Connection,
+    camera: str,
+    start_s: float,
+    end_s: float,
+    points: int,
+    names: Iterable[str] = STORED,
 ) -> Iterator[dict[str, Any]]:
-    """Give about `points` points at most, each over a whole step. A step with no readings has none.
+    """Return about `points` points at most, each over a whole step. An empty step has no point.
 
-    A number is the step's mean, and a label is None unless it held throughout. Peaks are kept, and
-    `alarm` is true if it ever was, so that no zoom hides an excursion.
+    Each value is combined as its declaration says. Peaks are kept, so no zoom hides an excursion.
     """
     step_s = max(1, math.ceil((end_s - start_s) / points))
     unit_s = max((unit_s for unit_s in SUMMARY_STEPS_S if unit_s <= step_s), default=1)
     step_s = math.ceil(step_s / unit_s) * unit_s
-    if unit_s > 1:  # A summary bears the time at which it begins.
+    if unit_s > 1:  # A summary has the time at which it begins.
         start_s -= start_s % unit_s
-    total = {
-        column: source if unit_s == 1 else f"{combine}({column})"
-        for column, (combine, source) in SUMMARY.items()
-    }
-    selected = [
-        *(
-            f"iif({total[f'{n}_min']} = {total[f'{n}_max']}, {total[f'{n}_min']}, NULL)"
-            for n in _LABELS
-        ),
-        total["alarm_max"],
-        *(f"{total[f'{name}_sum']} / {total[f'{name}_n']}" for name in MEANS),
-        *(total[column] for column in _EXTREMES),
-    ]
+    columns = trend_columns(names, unit_s)
     rows = db.execute(
-        f"""SELECT CAST(time / :step AS INTEGER) * :step, :step, {", ".join(selected)}
-        FROM {"readings" if unit_s == 1 else f"summaries_{unit_s}"}
+        f"""SELECT CAST(time / :step AS INTEGER) * :step, {", ".join(columns.values())}
+        FROM {table_for(unit_s)}
         WHERE camera = :camera AND time >= :start AND time < :end GROUP BY 1 ORDER BY 1""",
         {"step": step_s, "camera": camera, "start": start_s, "end": end_s},
     )
-    for row in rows.fetchall():
-        point = dict(zip(POINT_COLUMNS, row, strict=True))
-        point["time"] = datetime.fromtimestamp(point["time"], UTC)
-        point["alarm"] = None if point["alarm"] is None else bool(point["alarm"])
+    flags = [name for name in columns if name in STORED and STORED[name].type is bool]
+    for time_s, *values in rows.fetchall():
+        point: dict[str, Any] = {"time": datetime.fromtimestamp(time_s, UTC), "step_s": step_s}
+        point.update(zip(columns, values, strict=True))
+        point.update((name, bool(point[name])) for name in flags if point[name] is not None)
         yield point

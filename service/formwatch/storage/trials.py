@@ -7,11 +7,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import unquote
 
+from formwatch.errors import StorageError, UsageError
 from formwatch.files import write_atomically
-from formwatch.storage.database import StorageError
 
 # What a file system would refuse or act on. The per cent sign is here so that escaping reverses.
 _UNSAFE = re.compile(r'[%/\\:*?"<>|]|^[._@$]|\.$')
+_MAX_NAME_BYTES = 255
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,8 +24,14 @@ class Trial:
     size_bytes: int
 
 
-def _folder_name(name: str) -> str:
-    return _UNSAFE.sub(lambda unsafe: f"%{ord(unsafe[0]):02X}", name)
+def folder_name(name: str) -> str:
+    """Escape a trial's name or label. Raise `UsageError` if no file system would accept it."""
+    escaped = _UNSAFE.sub(lambda unsafe: f"%{ord(unsafe[0]):02X}", name)
+    if (size := len(escaped.encode())) > _MAX_NAME_BYTES:
+        raise UsageError(
+            f"{name!r} is too long for a folder's name: {size} bytes, of at most {_MAX_NAME_BYTES}"
+        )
+    return escaped
 
 
 class TrialStore:
@@ -51,7 +58,7 @@ class TrialStore:
         return self._used_bytes < self._quota_bytes
 
     def add(self, trial: str, label: str, file_name: str, png: bytes) -> None:
-        folder = self._root / _folder_name(trial) / _folder_name(label)
+        folder = self._root / folder_name(trial) / folder_name(label)
         with self._lock:
             if self._used_bytes + len(png) > self._quota_bytes:
                 raise StorageError(

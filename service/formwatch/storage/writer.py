@@ -7,9 +7,8 @@ import time
 from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Future
-from pathlib import Path
 
-from formwatch.storage.database import StorageError, connect, explained
+from formwatch.errors import StorageError
 
 Write = Callable[[sqlite3.Connection], object]
 
@@ -27,14 +26,13 @@ class Writer:
     so that a flood of readings cannot push an acknowledgement out.
     """
 
-    def __init__(self, path: Path, tidy: Write) -> None:
+    def __init__(self, write_all: Callable[[list[Write]], None], close: Callable[[], None]) -> None:
+        """`write_all` makes writes in one transaction, or raises `StorageError`."""
         self._failure: str | None = None
         self._busy_since_s: float | None = None
         self.dropped = 0
-        self._path = path
-        self._tidy = tidy
-        with explained(path):
-            self._connection = connect(path)
+        self._write_all = write_all
+        self._close = close
         self._readings: deque[Write] = deque(maxlen=_MAX_WAITING)
         self._events: deque[Write] = deque(maxlen=_MAX_WAITING)
         self._latest: dict[str, Write] = {}
@@ -46,10 +44,10 @@ class Writer:
 
     @property
     def failure(self) -> str | None:
-        """Say what is wrong with the disk, if anything is."""
+        """Return what is wrong with the disk, if anything is."""
         since_s = self._busy_since_s
         if since_s is not None and time.monotonic() - since_s > _HUNG_S:
-            return f"cannot use {self._path.name}: the disk is not answering"
+            return "the disk is not answering"
         return self._failure
 
     def add_reading(self, write: Write) -> None:
@@ -59,7 +57,7 @@ class Writer:
         self._add(self._events, write)
 
     def keep_latest(self, key: str, write: Write) -> None:
-        """Queue a write that makes any earlier one with the same key needless."""
+        """Queue a write that replaces any waiting one with the same key."""
         with self._changed:
             self._latest[key] = write
 
@@ -92,7 +90,7 @@ class Writer:
             if not written:
                 self._closing.wait(_RETRY_S)
         self._write_out()
-        self._connection.close()
+        self._close()
 
     def _write_out(self) -> bool:
         with self._changed:
@@ -101,9 +99,7 @@ class Writer:
             self._readings.clear()
             self._events.clear()
         try:
-            with explained(self._path), self._connection:
-                for write in (*readings, *events, *latest.values(), self._tidy):
-                    write(self._connection)
+            self._write_all([*readings, *events, *latest.values()])
         except StorageError as error:
             if self._failure is None:
                 log.error("%s", error)

@@ -65,6 +65,16 @@ def band_variances(deviations: NDArray[np.float64]) -> NDArray[np.float64]:
     return np.asarray(deviations**2 / 4.0**level)
 
 
+def sharpness(deviations: NDArray[np.float64]) -> float:
+    """Return the contrast at 4 to 8 pixels, in per cent of the contrast at longer wavelengths.
+
+    Blur leaves the sensor's noise, which would pass for detail. White noise puts a quarter as much
+    variance in each level as in the one before, so that much is taken off.
+    """
+    finest, fine, *coarse = band_variances(deviations)[:-1].reshape(-1, 3).sum(axis=1)
+    return 100 * math.sqrt(max(fine - finest / 4, 0) / sum(coarse)) if any(coarse) else 0.0
+
+
 def level_range_mm(level: int, pixel_size_mm: float) -> tuple[float, float]:
     """Give the shortest and longest wavelength of a level, the finest being 1."""
     return 2**level * pixel_size_mm, 2 ** (level + 1) * pixel_size_mm

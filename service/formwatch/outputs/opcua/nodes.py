@@ -13,11 +13,10 @@ from asyncua.ua.object_ids import ObjectIds
 from asyncua.ua.status_codes import StatusCodes
 from pydantic import ValidationError
 
+from formwatch.errors import StorageError
 from formwatch.outputs.opcua.tags import MACHINE, Tag, tags
-from formwatch.outputs.rest.context import stored
+from formwatch.runtime.commands import Service
 from formwatch.runtime.machine import MachineUpdate
-from formwatch.runtime.monitor import Monitor
-from formwatch.storage.database import StorageError
 
 NAMESPACE = "urn:formwatch"
 _INDEX: Any = 2  # The first after the standard's namespace and the application's.
@@ -33,9 +32,9 @@ _WRITABLE = {_id(f"{MACHINE}.{key}"): key for key in MachineUpdate.model_fields}
 
 
 class Nodes:
-    def __init__(self, server: InternalServer, monitor: Monitor) -> None:
+    def __init__(self, server: InternalServer, service: Service) -> None:
         self._server = server
-        self._monitor = monitor
+        self._service = service
         self._shown: dict[str, Tag] = {}
 
     async def keep_current(self) -> None:
@@ -44,14 +43,16 @@ class Nodes:
             await asyncio.sleep(_TICK_S)
 
     async def write(self, items: Sequence[ua.WriteValue], who: str | None) -> list[int]:
-        """Tell the monitor all the acceptable items as one update; `who` is None for a reader."""
+        """Apply all the acceptable items as one update. `who` is None for a reader."""
         refusals = [self._refusal(item, who) for item in items]
         accepted = {
             _WRITABLE[item.NodeId]: item.Value.to_python()
             for item, refusal in zip(items, refusals, strict=True)
             if refusal is None
         }
-        outcome = await self._tell(accepted, who) if accepted and who else StatusCodes.Good
+        outcome = (
+            await self._update_machine(accepted, who) if accepted and who else StatusCodes.Good
+        )
         return [refusal or outcome for refusal in refusals]
 
     def _refusal(self, item: ua.WriteValue, who: str | None) -> int | None:
@@ -74,17 +75,17 @@ class Nodes:
             return StatusCodes.BadOutOfRange if beyond else StatusCodes.BadTypeMismatch
         return None
 
-    async def _tell(self, values: dict[str, object], who: str) -> int:
-        self._monitor.tell(MachineUpdate.model_validate(values), who)
-        await self._show()
+    async def _update_machine(self, values: dict[str, object], who: str) -> int:
         try:
-            await stored(self._monitor)
+            await self._service.machine.update(MachineUpdate.model_validate(values), who)
         except StorageError:
             return StatusCodes.BadResourceUnavailable
+        finally:
+            await self._show()
         return StatusCodes.Good
 
     async def _show(self) -> None:
-        snapshot = self._monitor.snapshot
+        snapshot = self._service.snapshot
         for tag in tags(snapshot):
             if tag.name not in self._shown:
                 await self._add(tag)

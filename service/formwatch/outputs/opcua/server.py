@@ -15,7 +15,7 @@ from formwatch.outputs.opcua.identity import Identity
 from formwatch.outputs.opcua.nodes import NAMESPACE
 from formwatch.outputs.opcua.sessions import Core
 from formwatch.outputs.rest.access import Tokens
-from formwatch.runtime.monitor import Monitor
+from formwatch.runtime.commands import Service
 
 log = logging.getLogger(__name__)
 
@@ -32,12 +32,12 @@ _POLICIES = [
 
 @asynccontextmanager
 async def serving(
-    identity: Identity, reserved: socket.socket, tokens: Tokens, monitor: Monitor
+    identity: Identity, reserved: socket.socket, tokens: Tokens, service: Service
 ) -> AsyncIterator[None]:
     """Enter before the cameras start, as it is slow; then start them before the next `await`."""
     # It logs a traceback for each fault of a client's, who is told of it anyway.
     logging.getLogger("asyncua").setLevel(logging.CRITICAL)
-    core = Core(monitor, tokens)
+    core = Core(service, tokens)
     server = await _server(core, identity)
     host, port, *_ = reserved.getsockname()
     server.set_endpoint(f"opc.tcp://[{host}]:{port}" if ":" in host else f"opc.tcp://{host}:{port}")

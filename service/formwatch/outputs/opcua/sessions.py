@@ -17,7 +17,7 @@ from asyncua.ua.uaprotocol_auto import DataChangeFilter  # As decoded; `ua` has 
 
 from formwatch.outputs.opcua.nodes import Nodes
 from formwatch.outputs.rest.access import Tokens
-from formwatch.runtime.monitor import Monitor
+from formwatch.runtime.commands import Service
 
 log = logging.getLogger(__name__)
 
@@ -55,9 +55,9 @@ class Users(UserManager):
 class Core(InternalServer):
     """asyncua's server, less what it allows to any client."""
 
-    def __init__(self, monitor: Monitor, tokens: Tokens) -> None:
+    def __init__(self, service: Service, tokens: Tokens) -> None:
         super().__init__(Users(tokens))
-        self.nodes = Nodes(self, monitor)
+        self.nodes = Nodes(self, service)
 
     def create_session(self, name: str, user: User = User(), external: bool = False) -> "Session":
         return Session(self, self.aspace, self.subscription_service, name, user, external)

@@ -1,37 +1,31 @@
 """The snapshot as OPC UA tags: a name, a type, a value and a status code each."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, fields
-from typing import get_args
+from dataclasses import dataclass
 
 from asyncua.ua import VariantType
 from asyncua.ua.status_codes import StatusCodes
 
-from formwatch.core.names import AlarmKind, Status
-from formwatch.runtime.snapshot import Condition, MachineView, Reading, Snapshot
+from formwatch.catalog import RULES, SIGNALS
+from formwatch.core.names import Status
+from formwatch.core.signals import Signal
+from formwatch.runtime.snapshot import Reading, Snapshot
 
 MACHINE = "machine"
 
-_SERVICE_ALARMS: tuple[AlarmKind, ...] = ("link", "storage")
-_CAMERA_ALARMS = tuple(kind for kind in get_args(AlarmKind) if kind not in _SERVICE_ALARMS)
-# While this part of a reading is not known, nor is it known that all is well.
-_JUDGED_BY = {"formation": "t2", "index_limit": "formation_index", "dirt": "dirt_ppm"}
-
 _TYPES = {
-    **dict.fromkeys(("simulated", "alarm", "sheet_break", "link_lost"), VariantType.Boolean),
-    **dict.fromkeys(("status", "heartbeat", "model_version"), VariantType.Int32),
-    **dict.fromkeys(
-        ("state", "quality", "reason", "grade", "reel", "diagnosis", "formation_class"),
-        VariantType.String,
-    ),
+    float: VariantType.Double,
+    int: VariantType.Int32,
+    bool: VariantType.Boolean,
+    str: VariantType.String,
 }
-_OF_A_READING = [key.name for key in fields(Reading) if key.name not in ("camera", "time")]
-_OF_THE_MACHINE = [key.name for key in fields(MachineView) if key.name != "updated"]
-_NOT_MEASURED = {key.name for key in fields(Condition)} - {"alarm"} | {
-    "speed_m_min",
-    "model_version",
-    "reference_index",
-    "index_limit",
+_MACHINE_TYPES = {
+    "grade": str,
+    "reel": str,
+    "speed_m_min": float,
+    "sheet_break": bool,
+    "age_s": float,
+    "link_lost": bool,
 }
 _WHY_UNKNOWN = {
     Status.STARTING: StatusCodes.BadWaitingForInitialData,
@@ -59,49 +53,36 @@ class Tag:
 def tags(snapshot: Snapshot) -> Iterator[Tag]:
     """List the same names and types, whatever the state."""
     for camera, view in snapshot.cameras.items():
-        for name in _OF_A_READING:
-            yield _of_reading(view.reading, name)
-        for kind in _CAMERA_ALARMS:
-            active = _is_active(snapshot, camera, kind)
-            if not active and getattr(view.reading, _JUDGED_BY.get(kind, "status")) is None:
-                active = None
+        for signal in SIGNALS.values():
+            yield _of_reading(view.reading, signal)
+        for kind in (kind for kind, rule in RULES.items() if rule.scope != "service"):
+            active = snapshot.alarm_bit(camera, kind)
             code = _code(view.reading, active, sure=True)
             yield Tag(f"cameras.{camera}.alarms.{kind}", VariantType.Boolean, active, code)
-    for name in _OF_THE_MACHINE:
-        yield _plain(f"{MACHINE}.{name}", getattr(snapshot.machine, name), _type(name))
-    for kind in _SERVICE_ALARMS:
-        yield _plain(f"alarms.{kind}", _is_active(snapshot, None, kind), VariantType.Boolean)
+    for name, of_type in _MACHINE_TYPES.items():
+        yield _plain(f"{MACHINE}.{name}", getattr(snapshot.machine, name), _TYPES[of_type])
+    for kind in (kind for kind, rule in RULES.items() if rule.scope == "service"):
+        yield _plain(f"alarms.{kind}", snapshot.alarm_bit(None, kind), VariantType.Boolean)
 
 
-def _of_reading(reading: Reading, name: str) -> Tag:
-    path, value = f"cameras.{reading.camera}.{name}", getattr(reading, name)
-    if name == "reason" or (name == "diagnosis" and reading.status.has_verdict):
+def _of_reading(reading: Reading, signal: Signal) -> Tag:
+    name, kind = signal.name, _TYPES[signal.type]
+    path, value = f"cameras.{reading['camera']}.{name}", reading[name]
+    if name == "reason" or (name == "diagnosis" and reading["status"].has_verdict):
         value = value or ""  # There is nothing to say, which is not the same as not knowing.
-    if name in _NOT_MEASURED:
-        return _plain(path, value, _type(name))
+    if signal.requires == "nothing":
+        return _plain(path, value, kind)
     # A standing alarm is a fact, however poor the picture has since become.
-    sure = reading.quality == "good" or name == "alarm"
-    return Tag(path, _type(name), value, _code(reading, value, sure=sure))
+    sure = reading["quality"] == "good" or name == "alarm"
+    return Tag(path, kind, value, _code(reading, value, sure=sure))
 
 
 def _code(reading: Reading, value: object, *, sure: bool) -> int:
     if value is None:
-        return _WHY_UNKNOWN.get(reading.status, StatusCodes.BadNoData)
-    if reading.simulated:
+        return _WHY_UNKNOWN.get(reading["status"], StatusCodes.BadNoData)
+    if reading["simulated"]:
         return StatusCodes.GoodLocalOverride if sure else StatusCodes.UncertainSimulatedValue
     return StatusCodes.Good if sure else StatusCodes.Uncertain
-
-
-def _is_active(snapshot: Snapshot, camera: str | None, kind: AlarmKind) -> bool | None:
-    if any(
-        alarm.active for alarm in snapshot.alarms if (alarm.camera, alarm.kind) == (camera, kind)
-    ):
-        return True
-    return False if snapshot.alive else None
-
-
-def _type(name: str) -> VariantType:
-    return _TYPES.get(name, VariantType.Double)
 
 
 def _plain(path: str, value: object, kind: VariantType) -> Tag:

@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
 from typing import Annotated, get_args
 
-from fastapi import Depends, HTTPException, Request
+from fastapi import Depends, HTTPException, Request, Security
 from fastapi.security import HTTPBearer
 
 from formwatch.config.service import ADMIN
@@ -42,12 +42,16 @@ def _digest(token: str) -> bytes:
     return hashlib.sha256(token.encode(errors="replace")).digest()
 
 
-# The guard has checked the token by now. This puts it in the OpenAPI description.
-_BEARER = HTTPBearer(auto_error=False)
+# The guard has checked the token by now. This puts it and its roles in the OpenAPI description.
+_BEARER = HTTPBearer(
+    auto_error=False, description="The content of a token file in the data folder."
+)
 
 
 def _allow(*roles: Role) -> Callable[..., Awaitable[User]]:
-    async def check(request: Request, _: Annotated[object, Depends(_BEARER)]) -> User:
+    async def check(
+        request: Request, _: Annotated[object, Security(_BEARER, scopes=roles)]
+    ) -> User:
         user: User = request.state.user
         if user.role not in roles:
             needed = " or ".join(roles)

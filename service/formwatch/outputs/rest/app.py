@@ -1,20 +1,24 @@
 """The HTTP application."""
 
 import asyncio
+from functools import cache
 from importlib.metadata import version
 from pathlib import Path
+from typing import Any
 
 from fastapi import APIRouter, FastAPI
+from fastapi_offline import FastAPIOffline
 
 from formwatch.dirt.model import load_dirt_model
 from formwatch.formation.model_file import MAX_BYTES
-from formwatch.outputs.page import page_router
+from formwatch.outputs.page import add_page
 from formwatch.outputs.rest.access import Anyone, Tokens, User
 from formwatch.outputs.rest.guard import Guard
 from formwatch.outputs.rest.problems import RESPONSES, explain_errors
 from formwatch.outputs.rest.routes import (
     alarms,
     cameras,
+    declarations,
     health,
     history,
     learning,
@@ -24,36 +28,68 @@ from formwatch.outputs.rest.routes import (
     simulator,
     trials,
 )
-from formwatch.runtime.monitor import Monitor
+from formwatch.runtime.commands import Service
+
+_SUBJECTS = (
+    cameras,
+    alarms,
+    machine,
+    declarations,
+    learning,
+    models,
+    history,
+    trials,
+    scans,
+    simulator,
+)
 
 
-def make_app(monitor: Monitor, tokens: Tokens, uploads: Path) -> FastAPI:
-    app = FastAPI(
+def make_app(service: Service, tokens: Tokens, uploads: Path) -> FastAPI:
+    app = FastAPIOffline(
         title="formwatch",
         version=version("formwatch"),
         summary="Reads are open. Every write needs a bearer token. Times are UTC.",
         responses=RESPONSES,
-        docs_url=None,
+        swagger_ui_parameters={"validatorUrl": None, "tryItOutEnabled": True},
         redoc_url=None,
         generate_unique_id_function=lambda route: route.name,
     )
-    config = monitor.config.scans
-    app.state.monitor = monitor
+    config = service.config.scans
+    app.state.service = service
     app.state.uploads = uploads
     app.state.scan_model = load_dirt_model(config.model) if config.model else None
     app.state.scan_turns = asyncio.Semaphore(scans.MAX_AT_ONCE)
 
     api = APIRouter(prefix="/api/v1")
-    for subject in (cameras, alarms, machine, learning, models, history, trials, scans, simulator):
+    for subject in _SUBJECTS:
         api.include_router(subject.router)
     api.post("/whoami", tags=["access"])(whoami)
     app.include_router(api)
     app.include_router(health.router)
-    app.include_router(page_router())
+    add_page(app)
+    _describe_roles(app)
     explain_errors(app)
     larger = {"/dirt/count": config.max_mb * 1e6, "/models": MAX_BYTES}
     app.add_middleware(Guard, tokens=tokens, larger=larger)
     return app
+
+
+def _describe_roles(app: FastAPI) -> None:
+    """State in each write's description which roles may use it. Swagger UI shows no scopes."""
+    generate = app.openapi
+
+    @cache
+    def described() -> dict[str, Any]:
+        schema = generate()
+        for operation in (
+            each for methods in schema["paths"].values() for each in methods.values()
+        ):
+            for requirement in operation.get("security", ()):
+                roles = f"Roles: {', '.join(requirement['HTTPBearer'])}."
+                operation["description"] = f"{operation.get('description', '')}\n\n{roles}".strip()
+        return schema
+
+    app.openapi = described  # type: ignore[method-assign]
 
 
 async def whoami(user: Anyone) -> User:

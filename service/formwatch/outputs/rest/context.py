@@ -1,38 +1,42 @@
-"""What routes share: the monitor, a camera by name, periods of time, and waiting for the disk."""
+"""What routes share: the service, a camera's name, periods of time, and pictures."""
 
-import asyncio
+import math
 import time
 from datetime import UTC, datetime
 from typing import Annotated, Any
 
-from fastapi import Depends, Path, Request
+from fastapi import Depends, Path, Request, Response
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
-from formwatch.errors import UsageError
-from formwatch.runtime.monitor import Monitor
-from formwatch.runtime.station import Station
-from formwatch.storage.database import StorageError
+from formwatch.errors import NotFoundError, UsageError
+from formwatch.runtime.commands import Service
 
 DAY_S = 86_400
 _LONGEST_S = 3660 * DAY_S
-_DISK_TIMEOUT_S = 10
 
 JPEG: dict[int | str, dict[str, Any]] = {200: {"content": {"image/jpeg": {}}}}
 
 
-async def _monitor(request: Request) -> Monitor:
-    monitor: Monitor = request.app.state.monitor
-    return monitor
+def jpeg_response(jpeg: bytes | None, owner: str) -> Response:
+    if jpeg is None:
+        raise NotFoundError(f"{owner} has no picture")
+    return Response(jpeg, media_type="image/jpeg")
 
 
-Service = Annotated[Monitor, Depends(_monitor)]
+async def _service(request: Request) -> Service:
+    service: Service = request.app.state.service
+    return service
 
 
-async def _station(request: Request, camera: Annotated[str, Path(examples=["wire"])]) -> Station:
-    return (await _monitor(request)).station(camera)
+Running = Annotated[Service, Depends(_service)]
 
 
-Camera = Annotated[Station, Depends(_station)]
+async def _camera(request: Request, camera: Annotated[str, Path(examples=["wire"])]) -> str:
+    (await _service(request)).snapshot.camera(camera)
+    return camera
+
+
+CameraName = Annotated[str, Depends(_camera)]
 Id = Annotated[int, Path(ge=1, lt=2**63)]
 
 
@@ -60,7 +64,7 @@ Time = Annotated[datetime, BeforeValidator(_in_utc)]
 
 
 def span(start: datetime, end: datetime, longest_s: float = _LONGEST_S) -> tuple[float, float]:
-    """Check a period, and give it in Unix time."""
+    """Check a period, and return it in Unix time."""
     if end <= start:
         raise UsageError("the end must be after the start")
     if (end - start).total_seconds() > longest_s:
@@ -83,12 +87,7 @@ class Period(Parameters):
             return span(self.start, datetime.fromtimestamp(end_s, UTC))
         return end_s - (self.last_s or default_s), end_s
 
-
-async def stored(monitor: Monitor) -> None:
-    """Wait until the change just made is on disk: only then may it be acknowledged."""
-    try:
-        async with asyncio.timeout(_DISK_TIMEOUT_S):
-            await asyncio.wrap_future(monitor.commit())
-    except (StorageError, TimeoutError) as error:
-        cause = str(error) or "the disk is not answering"
-        raise StorageError(f"done, but a restart would forget it: {cause}") from error
+    def open_span(self) -> tuple[float, float]:
+        """Like `span`, but with no end unless one is given: the clock may have stepped back."""
+        start_s, end_s = self.span()
+        return start_s, end_s if self.end else math.inf

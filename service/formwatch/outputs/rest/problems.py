@@ -10,14 +10,18 @@ from fastapi.exceptions import RequestValidationError
 from starlette.requests import ClientDisconnect
 from starlette.routing import compile_path
 
-from formwatch.errors import ConflictError, FormwatchError, NotFoundError
-from formwatch.runtime.apart import WorkLostError
-from formwatch.storage.database import StorageError
+from formwatch.errors import (
+    ConflictError,
+    FormwatchError,
+    NotFoundError,
+    StorageError,
+    UnavailableError,
+)
 
 _STATUS: dict[type[Exception], int] = {
     NotFoundError: 404,
     ConflictError: 409,
-    WorkLostError: 503,
+    UnavailableError: 503,
     StorageError: 507,
 }
 
@@ -41,7 +45,8 @@ def problem(status: int, detail: str, headers: Mapping[str, str] | None = None) 
 def explain_errors(app: FastAPI) -> None:
     @app.exception_handler(FormwatchError)
     async def refused(_: Request, error: FormwatchError) -> Response:
-        return problem(_STATUS.get(type(error), 422), str(error))
+        codes = (code for kind, code in _STATUS.items() if isinstance(error, kind))
+        return problem(next(codes, 422), str(error))
 
     @app.exception_handler(RequestValidationError)
     async def invalid(_: Request, error: RequestValidationError) -> Response:

@@ -1,46 +1,55 @@
 """What each camera sees now."""
 
 import asyncio
-from dataclasses import dataclass
 from typing import Annotated, Any
 
 import numpy as np
-from fastapi import APIRouter, HTTPException, Path, Response
+from fastapi import APIRouter, Path, Response
 from fastapi.responses import PlainTextResponse
+from pydantic import Field, create_model
+from pydantic_core import to_json
 
-from formwatch.errors import NotFoundError
-from formwatch.formation.assessment import Band, Contribution, SensorFault
-from formwatch.outputs.rest.context import JPEG, Camera, Service
-from formwatch.runtime.pictures import look_through
-from formwatch.runtime.snapshot import NUMBERS, Reading
+from formwatch.catalog import DETAILS, SIGNALS
+from formwatch.core.signals import Detail
+from formwatch.errors import NotFoundError, UnavailableError
+from formwatch.outputs.rest.context import JPEG, CameraName, Running, jpeg_response
+from formwatch.outputs.rest.schemas import ReadingSchema
+from formwatch.runtime.pictures import encode_jpeg
 from formwatch.storage.models import ModelVersion
 
 router = APIRouter(prefix="/cameras", tags=["readings"])
 
-
-@dataclass(frozen=True, slots=True)
-class Detail:
-    """A reading, with all that does not fit in flat JSON."""
-
-    reading: Reading
-    bands: tuple[Band, ...]
-    contributions: tuple[Contribution, ...]
-    sensor: tuple[SensorFault, ...]
-    dirt: dict[str, Any] | None
-    model: ModelVersion | None
-    counts_dirt: bool
-    controllable: bool
-    """Whether this is the simulator, which takes orders."""
-
-
-@router.get("")
-async def list_readings(monitor: Service) -> list[Reading]:
-    return [view.reading for view in monitor.snapshot.cameras.values()]
+_NUMBERS = [name for name, signal in SIGNALS.items() if signal.type is not str]
+# Large details, which keep a history, are served only at their own routes.
+_SUMMARY_DETAILS: dict[str, Any] = {
+    name: detail.type for name, detail in DETAILS.items() if not detail.history_interval_s
+}
+_EMPTY: dict[str, Any] = {
+    n: [] if getattr(t, "__origin__", None) is tuple else None for n, t in _SUMMARY_DETAILS.items()
+}
+_DETAIL_SCHEMA: Any = create_model(
+    "CameraDetail",
+    reading=ReadingSchema,
+    model=ModelVersion | None,
+    analyzers=(list[str], Field(description="Those that run on this camera.")),
+    counts_dirt=bool,
+    controllable=(bool, Field(description="Whether this is the simulator.")),
+    **{name: kind | None for name, kind in _SUMMARY_DETAILS.items()},
+)
 
 
-@router.get("/{camera}")
-async def get_reading(monitor: Service, station: Camera) -> Reading:
-    return monitor.snapshot.cameras[station.name].reading
+def _json(content: object) -> Response:
+    return Response(to_json(content, inf_nan_mode="null"), media_type="application/json")
+
+
+@router.get("", response_model=list[ReadingSchema])
+async def list_readings(service: Running) -> Response:
+    return _json([view.reading for view in service.snapshot.cameras.values()])
+
+
+@router.get("/{camera}", response_model=ReadingSchema)
+async def get_reading(service: Running, camera: CameraName) -> Response:
+    return _json(service.snapshot.camera(camera).reading)
 
 
 @router.get(
@@ -49,43 +58,57 @@ async def get_reading(monitor: Service, station: Camera) -> Reading:
     responses={200: {"content": {"text/plain": {}}}},
 )
 async def get_value(
-    monitor: Service,
-    station: Camera,
-    name: Annotated[str, Path(json_schema_extra={"enum": [*NUMBERS]})],
+    service: Running,
+    camera: CameraName,
+    name: Annotated[str, Path(json_schema_extra={"enum": [*_NUMBERS]})],
 ) -> Response:
     """One number as plain text, with true as 1 and false as 0."""
-    if name not in NUMBERS:
-        raise NotFoundError(f"no value {name!r}; there is {', '.join(NUMBERS)}")
-    reading = monitor.snapshot.cameras[station.name].reading
-    value = getattr(reading, name)
-    if value is None:
-        raise HTTPException(503, f"{name} is not known: {reading.reason or 'it is not measured'}")
+    if name not in _NUMBERS:
+        raise NotFoundError(f"no value {name!r}; there is {', '.join(_NUMBERS)}")
+    reading = service.snapshot.camera(camera).reading
+    if (value := reading[name]) is None:
+        raise UnavailableError(f"{name} is not known: {reading['reason'] or 'it is not measured'}")
     if isinstance(value, int):
         return PlainTextResponse(f"{value:d}")
     # Not every DCS can parse an exponent.
     return PlainTextResponse(np.format_float_positional(value, 6, fractional=False, trim="0"))
 
 
-@router.get("/{camera}/detail")
-async def get_detail(monitor: Service, station: Camera) -> Detail:
-    view, config = monitor.snapshot.cameras[station.name], monitor.config.cameras[station.name]
-    return Detail(
-        view.reading,
-        view.assessment.bands,
-        view.assessment.contributions,
-        view.assessment.sensor,
-        view.dirt.record() if view.dirt else None,
-        view.model,
-        counts_dirt=config.dirt is not None,
-        controllable=config.source == "simulated",
+@router.get("/{camera}/detail", response_model=_DETAIL_SCHEMA)
+async def get_detail(service: Running, camera: CameraName) -> Response:
+    """A reading, with the results that do not fit in flat JSON."""
+    view = service.snapshot.camera(camera)
+    analyzers = [analyzer.name for analyzer in service.config.analyzers(camera)]
+    return _json(
+        {name: view.details.get(name, empty) for name, empty in _EMPTY.items()}
+        | {"reading": view.reading, "model": view.model, "analyzers": analyzers}
+        | {"counts_dirt": "dirt" in analyzers}
+        | {"controllable": service.config.cameras[camera].source == "simulated"}
     )
 
 
 @router.get("/{camera}/picture", response_class=Response, responses=JPEG)
-async def get_picture(monitor: Service, station: Camera) -> Response:
+async def get_picture(service: Running, camera: CameraName) -> Response:
     """The live look-through. Nothing is encoded until it is asked for."""
-    view = monitor.snapshot.cameras[station.name]
+    view = service.snapshot.camera(camera)
     if view.frame is None:
-        raise HTTPException(503, f"there is no picture: {view.reading.reason}")
-    jpeg = await asyncio.to_thread(look_through, view.frame)
-    return Response(jpeg, media_type="image/jpeg", headers={"Cache-Control": "no-store"})
+        raise UnavailableError(f"there is no picture: {view.reading['reason']}")
+    response = jpeg_response(await asyncio.to_thread(encode_jpeg, view.frame), camera)
+    response.headers["Cache-Control"] = "no-store"
+    return response
+
+
+def _add_detail_route(detail: Detail) -> None:
+    async def get(service: Running, camera: CameraName) -> Response:
+        view = service.snapshot.camera(camera)
+        if (value := view.details.get(detail.name)) is None:
+            reason = view.reading["reason"] or "it is not measured on this camera"
+            raise UnavailableError(f"{detail.name} is not known: {reason}")
+        return _json(value)
+
+    route = {"name": f"get_{detail.name}", "description": detail.description}
+    router.add_api_route(f"/{{camera}}/{detail.name}", get, response_model=detail.type, **route)  # type: ignore[arg-type]
+
+
+for _detail in DETAILS.values():
+    _add_detail_route(_detail)

@@ -1,50 +1,55 @@
-"""The past: trends, the journal and reel reports, as JSON or CSV."""
+"""The past: trends, the journal, reel reports and events, as JSON or CSV."""
 
-import asyncio
-from collections.abc import Iterable, Sequence
 from dataclasses import fields
 from datetime import datetime
-from functools import partial
-from sqlite3 import Connection
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Query, Response
 from pydantic import Field, create_model
 
+from formwatch.catalog import DETAILS, EVENT_TYPES
+from formwatch.core.events import EventType
 from formwatch.core.names import Name
-from formwatch.errors import NotFoundError, UsageError
-from formwatch.outputs.rest.context import DAY_S, Camera, Period, Service
-from formwatch.outputs.rest.listings import MEDIA_TYPES, Format, encode, encoded_trend
-from formwatch.runtime.monitor import Monitor
-from formwatch.storage import journal, reels
-from formwatch.storage.trends import POINT_COLUMNS
+from formwatch.core.signals import Detail
+from formwatch.errors import UsageError
+from formwatch.outputs.rest.context import (
+    DAY_S,
+    JPEG,
+    CameraName,
+    Id,
+    Period,
+    Running,
+    jpeg_response,
+)
+from formwatch.outputs.rest.listings import MEDIA_TYPES, Format, encoder
+from formwatch.outputs.rest.schemas import fields_of
+from formwatch.storage.journal import SUBJECTS, Entry
+from formwatch.storage.reels import ReelReport
+from formwatch.storage.series import STORED
+from formwatch.storage.trends import trend_columns
 
 router = APIRouter(tags=["history"])
 
 _HOUR_S = 3600
-# More would compete with the cameras for the GIL, and swell the service's memory.
-_MAX_POINTS_IN_PROCESS = 4000
-_POINT_TYPES: dict[str, Any] = dict.fromkeys(POINT_COLUMNS, float | None) | {
-    "time": datetime,
-    "step_s": int,
-    "status": int | None,
-    "grade": str | None,
-    "reel": str | None,
-    "alarm": bool | None,
-    "simulated": bool,
-}
-_POINT: Any = create_model("Point", **_POINT_TYPES)
+_StoredName: Any = Literal[tuple(STORED)]
+_Subject: Any = Literal[SUBJECTS]
+_POINT_FIELDS: Any = dict.fromkeys(trend_columns(), (float | None, None)) | fields_of(
+    STORED.values()
+)
+_POINT: Any = create_model("Point", time=datetime, step_s=int, simulated=bool, **_POINT_FIELDS)
 
 
 class Listing(Period):
     format: Format = "json"
 
+    def response(self, content: bytes) -> Response:
+        return Response(content, media_type=MEDIA_TYPES[self.format])
+
 
 class TrendQuery(Listing):
-    reel: Name | None = Field(
-        default=None, description="The latest reel of this number, as the period."
-    )
+    reel: Name | None = Field(None, description="The latest reel of this number, as the period.")
     points: int = Field(default=1000, ge=1, le=DAY_S)
+    value: list[_StoredName] = Field([], description="The values wanted. By default, all.")
 
 
 class CameraListing(Listing):
@@ -53,78 +58,94 @@ class CameraListing(Listing):
 
 
 class JournalQuery(CameraListing):
-    subject: journal.Subject | None = None
+    subject: _Subject | None = None
 
 
 class ReelQuery(CameraListing):
     reel: Name | None = None
 
 
+class DetailQuery(Period):
+    points: int = Field(default=120, ge=1, le=1000)
+
+
 def _described(item: Any) -> dict[int | str, dict[str, Any]]:
     return {200: {"model": list[item], "content": {"text/csv": {}}}}
 
 
-def _respond(listing: Listing, columns: Sequence[str], rows: Iterable[Any]) -> Response:
-    return Response(encode(listing.format, columns, rows), media_type=MEDIA_TYPES[listing.format])
-
-
-def _reports(db: Connection, monitor: Monitor, query: ReelQuery) -> list[reels.ReelReport]:
-    """List the reel being wound, so far, and then the closed ones."""
-    start_s, end_s = query.span()
-    reel, now = monitor.machine.reel, monitor.records.clock.now()
-    found = []
-    if reel and query.reel in (None, str(reel.number)) and reel.started.unix_s <= end_s:
-        for name in [query.camera] if query.camera else monitor.stations:
-            run = monitor.reel_run(reel, name, now, closed=False)
-            found.append(reels.report_reel(db, run, reel.serial, monitor.config.record_name(name)))
-    closed = reels.closed_reels(db, start_s, end_s, query.camera, query.reel, query.limit)
-    return [*found, *closed][: query.limit]
-
-
 @router.get("/cameras/{camera}/history", responses=_described(_POINT))
 async def get_trend(
-    monitor: Service, station: Camera, query: Annotated[TrendQuery, Query()]
+    service: Running, camera: CameraName, query: Annotated[TrendQuery, Query()]
 ) -> Response:
     """Readings over a period, by default the last hour, or a reel, in about `points` steps."""
     if query.reel and (query.start or query.end or query.last_s):
         raise UsageError("give a reel or a period, not both")
-    history, period = monitor.records.history, query.span(_HOUR_S)
+    history, period, names = service.history, query.span(_HOUR_S), query.value or list(STORED)
     if query.reel:
-        wanted = ReelQuery(camera=station.name, reel=query.reel, limit=1)
-        found = await asyncio.to_thread(history.run, _reports, monitor, wanted)
-        if not found:
-            raise NotFoundError(f"no reel {query.reel!r} in the history of {station.name}")
-        period = found[0].start.timestamp(), found[0].end.timestamp()
-    camera, simulated = monitor.config.record_name(station.name), station.pipeline.camera.simulated
-    work = partial(
-        encoded_trend, query.format, history.path, camera, period, query.points, simulated
-    )
-    if min(query.points, period[1] - period[0]) <= _MAX_POINTS_IN_PROCESS:
-        content = await asyncio.to_thread(work)
-    else:
-        content = await monitor.exporter.run_async(work)
-    return Response(content, media_type=MEDIA_TYPES[query.format])
+        period = await history.period_of_reel(camera, query.reel)
+    encode = encoder(query.format, ["time", "step_s", *trend_columns(names), "simulated"])
+    return query.response(await history.trend(camera, period, query.points, names, encode))
 
 
-@router.get("/journal", responses=_described(journal.Entry))
-async def get_journal(monitor: Service, query: Annotated[JournalQuery, Query()]) -> Response:
+@router.get("/journal", responses=_described(Entry))
+async def get_journal(service: Running, query: Annotated[JournalQuery, Query()]) -> Response:
     """Who did what and when, the newest first."""
-
-    def answer(db: Connection) -> Response:
-        found = journal.entries(db, *query.span(), query.camera, query.subject, query.limit)
-        return _respond(query, [key.name for key in fields(journal.Entry)], found)
-
-    return await asyncio.to_thread(monitor.records.history.run, answer)
+    encode = encoder(query.format, [key.name for key in fields(Entry)])
+    filters = query.camera, query.subject, query.limit
+    return query.response(await service.history.journal(query.open_span(), *filters, encode))
 
 
-@router.get("/reels", responses=_described(reels.ReelReport))
-async def get_reels(monitor: Service, query: Annotated[ReelQuery, Query()]) -> Response:
+@router.get("/reels", responses=_described(ReelReport))
+async def get_reels(service: Running, query: Annotated[ReelQuery, Query()]) -> Response:
     """A report for each reel and camera, the newest first; the reel being wound is not `closed`."""
-    if query.camera:
-        monitor.station(query.camera)
+    encode = encoder(query.format, ReelReport.model_fields)
+    filters = query.camera, query.reel, query.limit
+    return query.response(await service.history.reels(query.open_span(), *filters, encode))
 
-    def answer(db: Connection) -> Response:
-        columns = [key.name for key in fields(reels.ReelReport)]
-        return _respond(query, columns, _reports(db, monitor, query))
 
-    return await asyncio.to_thread(monitor.records.history.run, answer)
+def _add_event_routes(events: EventType) -> None:
+    name = events.name
+    place = {"reel": str | None, "reel_m": float | None, "picture": str | None}
+    own: Any = place | fields_of(events.fields)
+    schema = create_model(name.title(), id=int, time=datetime, camera=str, simulated=bool, **own)
+
+    async def get_events(service: Running, query: Annotated[ReelQuery, Query()]) -> Response:
+        encode = encoder(query.format, schema.model_fields)
+        filters = query.open_span(), query.camera, query.reel, query.limit
+        return query.response(await service.history.events(name, *filters, encode))
+
+    async def get_picture(service: Running, id: Id) -> Response:
+        return jpeg_response(await service.history.event_picture(name, id), f"event {id}")
+
+    router.get(
+        f"/{name}", name=f"get_{name}", description=events.description, responses=_described(schema)
+    )(get_events)
+    router.get(
+        f"/{name}/{{id}}/picture",
+        name=f"get_{name}_picture",
+        response_class=Response,
+        responses=JPEG,
+    )(get_picture)
+
+
+def _add_detail_history_route(detail: Detail) -> None:
+    async def get(
+        service: Running, camera: CameraName, query: Annotated[DetailQuery, Query()]
+    ) -> Response:
+        """The stored results of a period, by default the last hour: the first of each step."""
+        asked = camera, query.span(_HOUR_S), query.points, encoder("json")
+        return Response(
+            await service.history.details(detail.name, *asked), 200, None, MEDIA_TYPES["json"]
+        )
+
+    value: Any = detail.type
+    schema: Any = create_model(f"Stored{detail.name.title()}", time=datetime, value=value)
+    path, name = f"/cameras/{{camera}}/{detail.name}/history", f"get_{detail.name}_history"
+    router.get(path, name=name, response_model=list[schema])(get)
+
+
+for _events in EVENT_TYPES.values():
+    _add_event_routes(_events)
+for _detail in DETAILS.values():
+    if _detail.history_interval_s:
+        _add_detail_history_route(_detail)

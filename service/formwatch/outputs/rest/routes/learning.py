@@ -1,25 +1,22 @@
 """Learning a reference, from the frames to come or from history marked good."""
 
-import asyncio
 from typing import Literal
 
 from fastapi import APIRouter
-from pydantic import Field
+from pydantic import ConfigDict, Field
 
 from formwatch.core.names import Name, Note
-from formwatch.errors import ConflictError, NotFoundError
-from formwatch.formation.sample import Samples
 from formwatch.outputs.rest.access import Engineer, Operator
-from formwatch.outputs.rest.context import DAY_S, Body, Camera, Id, Service, Time, span, stored
+from formwatch.outputs.rest.context import DAY_S, Body, CameraName, Id, Running, Time, span
 from formwatch.runtime.learning import TrainingJob
-from formwatch.runtime.monitor import Monitor
-from formwatch.storage import marks
-from formwatch.storage.readings import marked_samples
+from formwatch.storage.marks import Mark
 
 router = APIRouter(prefix="/cameras/{camera}", tags=["learning"])
 
 
 class LearnRequest(Body):
+    model_config = ConfigDict(json_schema_extra={"examples": [{"seconds": 60}]})
+
     source: Literal["live", "marks"] = "live"
     seconds: float = Field(default=60, ge=1, le=1800, description="Of live frames.")
     grade: Name | None = Field(default=None, description="By default, the grade being made.")
@@ -28,93 +25,46 @@ class LearnRequest(Body):
 
 
 class MarkRequest(Body):
-    start: Time
-    end: Time
+    start: Time = Field(examples=["2027-01-31T06:00:00Z"])
+    end: Time = Field(examples=["2027-01-31T06:20:00Z"])
     note: Note = ""
 
 
 @router.post("/learn", status_code=202)
 async def learn(
-    monitor: Service, station: Camera, user: Engineer, body: LearnRequest = LearnRequest()
+    service: Running, camera: CameraName, user: Engineer, body: LearnRequest = LearnRequest()
 ) -> TrainingJob:
-    """Start learning. GET tells how it goes; until it is done, the old model stays in force."""
-    config = monitor.config
-    grade = config.model_grade(body.grade or monitor.machine.grade)
-    marked = None
-    if body.source == "marks":
-        marked = await asyncio.to_thread(_marked, monitor, station.name, grade, body.confirm)
-    seconds = None if marked else body.seconds
-    with monitor.changing():
-        if not marked and grade != config.model_grade(monitor.machine.grade):
-            raise ConflictError(f"the grade being made is {monitor.machine.grade!r}, not {grade!r}")
-        lesson = TrainingJob(station.name, grade, user.name, seconds, body.extend, body.confirm)
-        return station.jobs.learn(lesson, marked)
-
-
-def _marked(monitor: Monitor, camera: str, grade: str, confirmed: bool) -> Samples:
-    config = monitor.config
-    grades = [grade, *(other for other in config.grades if config.model_grade(other) == grade)]
-    found = monitor.records.history.run(marked_samples, config.record_name(camera), grades)
-    if found is None:
-        raise ConflictError(f"no stretch marked good has valid readings of grade {grade!r}")
-    samples, in_alarm_s = found
-    if in_alarm_s and not confirmed:
-        raise ConflictError(
-            f"{in_alarm_s} s of what is marked good were in alarm; to learn all the same, send "
-            '"confirm": true'
-        )
-    return samples
+    """Start learning. GET shows its progress; until it is done, the old model stays in force."""
+    seconds = body.seconds if body.source == "live" else None
+    options = body.grade, seconds, body.extend, body.confirm
+    return await service.references.learn(camera, *options, user.name)
 
 
 @router.get("/learn")
-async def get_learning(station: Camera) -> TrainingJob | None:
-    """The latest learning since the service started, if any."""
-    return station.jobs.learning.lesson if station.jobs.learning else None
+async def get_learning(service: Running, camera: CameraName) -> TrainingJob | None:
+    """The latest learning, if any."""
+    return service.references.learning(camera)
 
 
 @router.delete("/learn")
-async def cancel_learning(monitor: Service, station: Camera, user: Engineer) -> TrainingJob:
-    with monitor.changing():
-        learning = station.jobs.learning
-        if learning is None or not learning.lesson.running:
-            raise ConflictError(f"{station.name} is not learning")
-        learning.abort("cancelled", user.name)
-        return learning.lesson
+async def cancel_learning(service: Running, camera: CameraName, user: Engineer) -> TrainingJob:
+    return service.references.cancel_learning(camera, user.name)
 
 
 @router.get("/marks")
-async def list_marks(monitor: Service, station: Camera) -> list[marks.Mark]:
-    camera = monitor.config.record_name(station.name)
-    return await asyncio.to_thread(monitor.records.history.run, marks.list_marks, camera)
+async def list_marks(service: Running, camera: CameraName) -> list[Mark]:
+    return await service.references.marks(camera)
 
 
 @router.post("/marks", status_code=201)
 async def mark_good(
-    monitor: Service, station: Camera, body: MarkRequest, user: Operator
-) -> marks.Mark:
+    service: Running, camera: CameraName, body: MarkRequest, user: Operator
+) -> Mark:
     """Mark a stretch of history, of a day at most, as good paper."""
-    if body.end > (monitor.records.clock.now() + 60).utc:
-        raise ConflictError("the stretch ends in the future")
-    camera, period = monitor.config.record_name(station.name), span(body.start, body.end, DAY_S)
-    history = monitor.records.history
-    mark = await asyncio.to_thread(
-        history.run, marks.add_mark, camera, period, user.name, body.note
-    )
-    return await _noted(monitor, station.name, user.name, "marked good", mark)
+    span(body.start, body.end, DAY_S)
+    return await service.references.mark(camera, body.start, body.end, body.note, user.name)
 
 
 @router.delete("/marks/{id}")
-async def unmark(monitor: Service, station: Camera, id: Id, user: Operator) -> marks.Mark:
-    camera = monitor.config.record_name(station.name)
-    mark = await asyncio.to_thread(monitor.records.history.run, marks.remove_mark, camera, id)
-    if mark is None:
-        raise NotFoundError(f"camera {station.name} has no mark {id}")
-    return await _noted(monitor, station.name, user.name, "unmarked", mark)
-
-
-async def _noted(
-    monitor: Monitor, camera: str, who: str, action: str, mark: marks.Mark
-) -> marks.Mark:
-    monitor.records.note(who, "model", action, f"{mark.start:%FT%TZ} to {mark.end:%FT%TZ}", camera)
-    await stored(monitor)
-    return mark
+async def unmark(service: Running, camera: CameraName, id: Id, user: Operator) -> Mark:
+    return await service.references.unmark(camera, id, user.name)

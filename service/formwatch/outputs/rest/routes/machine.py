@@ -3,7 +3,7 @@
 from fastapi import APIRouter
 
 from formwatch.outputs.rest.access import Dcs, Engineer
-from formwatch.outputs.rest.context import Service, stored
+from formwatch.outputs.rest.context import Running
 from formwatch.runtime.machine import MachineUpdate
 from formwatch.runtime.snapshot import MachineView
 
@@ -11,21 +11,19 @@ router = APIRouter(prefix="/machine", tags=["machine"])
 
 
 @router.get("")
-async def get_machine(monitor: Service) -> MachineView:
-    return monitor.snapshot.machine
+async def get_machine(service: Running) -> MachineView:
+    return service.snapshot.machine
 
 
 @router.put("")
-async def tell_machine(monitor: Service, update: MachineUpdate, user: Dcs) -> MachineView:
-    """Any write, even `{}`, shows that the DCS is alive."""
-    monitor.tell(update, user.name)
-    await stored(monitor)
-    return monitor.snapshot.machine
+async def update_machine(service: Running, update: MachineUpdate, user: Dcs) -> MachineView:
+    """Write the speed and the sheet break cyclically: each is forgotten when it is too old."""
+    await service.machine.update(update, user.name)
+    return service.snapshot.machine
 
 
 @router.delete("/link")
-async def unlink_dcs(monitor: Service, user: Engineer) -> MachineView:
+async def unlink_dcs(service: Running, user: Engineer) -> MachineView:
     """Expect no DCS until it next writes. This ends a link alarm; the grade and the reel stay."""
-    monitor.unlink(user.name)
-    await stored(monitor)
-    return monitor.snapshot.machine
+    await service.machine.unlink(user.name)
+    return service.snapshot.machine

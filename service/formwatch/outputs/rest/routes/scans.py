@@ -3,7 +3,6 @@
 import asyncio
 import json
 import tempfile
-from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -13,10 +12,9 @@ from pydantic import Field
 from formwatch.dirt.count import count_sheet
 from formwatch.dirt.model import DirtModel
 from formwatch.dirt.settings import CountSettings
-from formwatch.errors import UsageError
+from formwatch.errors import StorageError, UsageError
 from formwatch.outputs.rest.access import Anyone
-from formwatch.outputs.rest.context import Parameters, Service
-from formwatch.storage.database import StorageError
+from formwatch.outputs.rest.context import Parameters, Running
 from formwatch_drivers.images import decode_image
 
 router = APIRouter(prefix="/dirt", tags=["dirt"])
@@ -58,7 +56,7 @@ def _count(path: Path, settings: CountSettings, model: DirtModel | None) -> str:
     openapi_extra={"requestBody": {"required": True, "content": _IMAGE}},
 )
 async def count_dirt(
-    monitor: Service, request: Request, query: Annotated[ScanQuery, Query()], _: Anyone
+    service: Running, request: Request, query: Annotated[ScanQuery, Query()], _: Anyone
 ) -> Response:
     """Send the image file itself as the body. The result is that of `formwatch dirt count`."""
     if request.headers.get("content-type", "").startswith("multipart/"):
@@ -74,8 +72,7 @@ async def count_dirt(
                 with path.open("wb") as file:
                     async for chunk in request.stream():
                         await asyncio.to_thread(file.write, chunk)
-                work = partial(_count, path, settings, state.scan_model)
-                result = await monitor.scanner.run_async(work)
+                result = await service.scanner.run_async(_count, path, settings, state.scan_model)
         except OSError as error:
             raise StorageError(f"cannot hold the scan on disk: {error.strerror}") from error
     return Response(result, media_type="application/json")

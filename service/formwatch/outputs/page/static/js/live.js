@@ -4,6 +4,7 @@ import { ApiError, request } from "./api.js";
 import { unix } from "./format.js";
 import { poll } from "./poll.js";
 import { route } from "./route.js";
+import { ALARMS } from "./words.js";
 
 const PAUSE_S = 0.5;
 const PATIENCE_S = 2;
@@ -48,6 +49,9 @@ export function wake() {
 
 async function load(signal) {
   const get = (path) => request(path, { signal, patienceS: PATIENCE_S });
+  if (live.lost) {
+    for (const { kind, label, advice } of await get("alarm-kinds")) ALARMS[kind] = [label, advice];
+  }
   const [readings, alarms, machine] = await Promise.all(["cameras", "alarms", "machine"].map(get));
   const { camera } = readings.find(({ camera }) => camera === route().camera) ?? readings[0];
   return { readings, alarms, machine, detail: await get(`cameras/${camera}/detail`) };

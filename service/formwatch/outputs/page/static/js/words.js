@@ -22,42 +22,8 @@ export const STATES = {
   connecting: ["Connecting", "idle"],
 };
 
-/** Each alarm kind's name, and what to do first. */
-export const ALARMS = {
-  formation: [
-    "Formation",
-    "Compare the pictures and see which floc sizes rose. Check what changed at the wet end: jet-to-wire ratio, consistency, retention aid, drainage.",
-  ],
-  index_limit: [
-    "Index limit",
-    "The formation index is over this grade’s absolute limit. Act as for a formation alarm; learning a new reference will not clear it.",
-  ],
-  dirt: ["Dirt", "Check screens, cleaners and broke, and note the reel."],
-  camera: [
-    "Camera",
-    "Formation is not being watched. Check the camera’s power, cable and trigger; the service keeps trying by itself.",
-  ],
-  sensor: [
-    "Sensor",
-    "The fault is in the lamp, strobe, lens or window, not in the paper. Do as the message says, and do not learn until it is mended.",
-  ],
-  reference: [
-    "Reference",
-    "The reference no longer fits, as after a wire change. Learn a new one while the paper is good.",
-  ],
-  unmonitored: [
-    "Unmonitored",
-    "Paper has been made for a long time with no verdict. Mend the cause named; usually this grade needs a reference.",
-  ],
-  link: [
-    "DCS link",
-    "Grade and reel may be out of date, and breaks are not being signalled. Have the link checked.",
-  ],
-  storage: [
-    "Storage",
-    "Watching goes on, but history is being lost. Have the service’s disk freed or replaced.",
-  ],
-};
+/** Each alarm kind's name and advice, as the service declares them. */
+export const ALARMS = {};
 
 const SIGNS = { calm: "✓", idle: "–", lost: "?", high: "!!!", medium: "!!", low: "!" };
 
