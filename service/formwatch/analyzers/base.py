@@ -48,6 +48,8 @@ class Context:
     speed_m_min: float | None = None
     suppressed: bool = False
     """True during a sheet break, a stop and the settling time. Learn nothing from such paper."""
+    learning: bool = False
+    """True while frames are being collected for a new reference."""
 
 
 @dataclass(slots=True)

@@ -128,6 +128,8 @@ class ReplayConfig(CameraConfig):
     path: Path
     fps: NonNegativeFloat = 60
     loop: bool = True
+    gamma: Literal["sRGB"] | Annotated[float, Field(ge=0.2, le=5)] | None = None
+    bit_depth: Annotated[int, Field(ge=8, le=16)] | None = None
 
     @property
     def source(self) -> Source:
@@ -140,7 +142,7 @@ class ReplayConfig(CameraConfig):
     def make_camera(self) -> Camera:
         from formwatch_drivers.replay import ReplayCamera
 
-        return ReplayCamera(self.path, fps=self.fps, loop=self.loop)
+        return ReplayCamera(self.path, self.fps, self.loop, self.gamma, self.bit_depth)
 
 
 @dataclass(frozen=True, kw_only=True)

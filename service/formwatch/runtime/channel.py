@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from operator import attrgetter
 from typing import Any
 
 from formwatch.alarms.alarm_list import Alarm, AlarmList
@@ -28,6 +29,7 @@ _FIRST_FRAME_S = 10.0
 _HEARTBEAT_WRAP = 2**24  # Up to here a DCS's 32-bit float holds every whole number.
 _NO_PAPER = (Status.SHEET_BREAK, Status.STOPPED)
 _DOWN = (Status.CAMERA_DOWN, Status.STALLED)
+_judged_by = attrgetter("grade", "reference", "suppressed")
 
 
 class CameraChannel:
@@ -174,8 +176,7 @@ class CameraChannel:
         latest, reports = self._latest, None
         if latest:
             reports = [result.status for result in latest.window.results.values() if result.status]
-            same_speed = replace(latest.context, speed_m_min=context.speed_m_min)
-            self._is_current = same_speed == context
+            self._is_current = _judged_by(latest.context) == _judged_by(context)
         down = str(fault) if fault else "the camera is sending no frames" if silent else None
         self.status = derive_status(
             StatusInputs(
@@ -204,6 +205,7 @@ class CameraChannel:
             config.index_limit(machine.grade),
             machine.trusted_speed_m_min,
             self._suppressed,
+            self.jobs.is_collecting,
         )
 
     def _use(self, output: PipelineOutput, machine: Machine, now: Instant) -> None:

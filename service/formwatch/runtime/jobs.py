@@ -27,6 +27,12 @@ class Jobs:
     def is_learning(self) -> bool:
         return self.learning is not None and self.learning.job.running
 
+    @property
+    def is_collecting(self) -> bool:
+        """Whether live frames are being collected for a reference that replaces the old one."""
+        job = self.learning.job if self.learning else None
+        return job is not None and job.state == "collecting" and not job.extend
+
     def require_can_learn(self, job: TrainingJob) -> None:
         if self.is_learning:
             raise ConflictError(f"{job.camera} is already learning: wait, or cancel that")

@@ -90,7 +90,7 @@ class Learning:
         seconds, time_s = self.job.seconds, output.frame.time_s
         if self.job.state != "collecting" or seconds is None:
             return
-        if self._start_s is None:
+        if self._start_s is None or not (output.context.learning or self.job.extend):
             self._start_s = time_s  # This window's frames are from before the request.
             return
         if samples and self._parts and (mismatch := self._parts[0].spec.mismatch(samples.spec)):

@@ -54,7 +54,7 @@ class ResultRecorder:
                 self._records.store_event(event, place, self._record_name, reel, at)
 
     def add_samples(self, samples: Samples) -> None:
-        if self._second_samples and self._second_samples[-1].spec != samples.spec:
+        if self._second_samples and self._second_samples[-1].spec.mismatch(samples.spec):
             self._second_samples.clear()
         self._second_samples.append(samples)
 

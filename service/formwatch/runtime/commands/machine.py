@@ -1,15 +1,11 @@
 """Changing the state of the machine: the real one as the DCS reports it, or the simulated one."""
 
-from dataclasses import fields, replace
 from typing import Any
 
 from formwatch.errors import ConflictError, UsageError
 from formwatch.runtime.commands.base import CommandGroup
 from formwatch.runtime.machine import MachineUpdate
 from formwatch_drivers.simulated import Conditions, SimulatedCamera
-
-# A severity belongs to its fault, and a degree to its class: a new one starts at its typical value.
-_BELONGS_TO = {"severity": "fault", "degree": "formation"}
 
 
 class MachineCommands(CommandGroup):
@@ -32,13 +28,8 @@ class MachineCommands(CommandGroup):
 
     def simulate(self, camera: str, changes: dict[str, Any], who: str) -> Conditions:
         simulator = self._simulator(camera)
-        typical: dict[str, Any] = {
-            key.name: key.default
-            for key in fields(Conditions)
-            if _BELONGS_TO.get(key.name) in changes
-        }
         try:
-            simulator.conditions = replace(simulator.conditions, **typical | changes)
+            simulator.conditions = simulator.conditions.updated(changes)
         except ValueError as error:
             raise UsageError(str(error)) from error
         detail = ", ".join(f"{name} {value}" for name, value in changes.items())

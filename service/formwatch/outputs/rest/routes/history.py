@@ -1,4 +1,4 @@
-"""The past: trends, the journal, reel reports and events, as JSON or CSV."""
+"""The past: trends, the journal, reel reports and events, as JSON, CSV or xlsx."""
 
 from dataclasses import fields
 from datetime import datetime
@@ -70,7 +70,7 @@ class DetailQuery(Period):
 
 
 def _described(item: Any) -> dict[int | str, dict[str, Any]]:
-    return {200: {"model": list[item], "content": {"text/csv": {}}}}
+    return {200: {"model": list[item], "content": {kind: {} for kind in MEDIA_TYPES.values()}}}
 
 
 @router.get("/cameras/{camera}/history", responses=_described(_POINT))
