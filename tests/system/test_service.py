@@ -19,6 +19,8 @@ driver = "simulated"
 [machine]
 settling_s = 0.5
 link_timeout_s = 3600
+[grades.twin]
+same_model_as = "default"
 [tokens]
 plc = "dcs"
 shift = "operator"
@@ -254,3 +256,25 @@ def test_ctrl_c_stops_it_cleanly_with_its_helpers(running):
     running.start()
     stops = running.get("journal", subject="service", start=started_s)
     assert "stopped" in [entry["action"] for entry in stops]
+
+
+def test_rolling_back_goes_to_what_was_last_in_force(running):
+    model = running.get("cameras/wire/models/1")
+    grade = {"grade": "rolled"}
+    for version in 1, 2:
+        assert running.ask("POST", "cameras/wire/models", model, params=grade)["version"] == version
+    assert running.ask("POST", "cameras/wire/models/rollback", grade)["version"] == 1
+    assert running.ask("POST", "cameras/wire/models", model, params=grade)["version"] == 3
+    assert running.ask("POST", "cameras/wire/models/rollback", grade)["version"] == 1
+
+
+def test_learning_names_the_grades_that_share_it_and_a_restart_reports_its_end(service):
+    service.ask("PUT", "machine", {"grade": "twin"})
+    service.reading_when(state="normal", grade="twin")
+    job = service.ask("POST", "cameras/wire/learn", {"seconds": 600})
+    assert (job["grade"], job["shared_with"]) == ("default", ["twin"])
+    assert "reference of grade default" in job["message"]
+    service.stop(signal.SIGKILL)
+    service.start()
+    job = service.get("cameras/wire/learn")
+    assert (job["state"], "restarted" in job["message"]) == ("aborted", True)
