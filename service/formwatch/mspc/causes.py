@@ -1,0 +1,171 @@
+"""Rank the process variables that moved with a measured value, such as the formation index.
+
+Process variables all wander, so their levels correlate by chance. The method therefore compares
+changes, at several time scales and lags: wavelet cross-correlation with the Haar wavelet
+(Whitcher, Guttorp and Percival 2000). Standard errors follow Bartlett (1935), and p-values are
+Bonferroni-corrected for every variable, scale and lag that was tried.
+"""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import datetime
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from formwatch.mspc.causes_correlation import MIN_PAIRS, Correlations, correlate
+from formwatch.mspc.causes_series import Floats, resample
+
+_DEFAULT_MAX_LAG_S = 3600.0
+_SCALE_RATIO = 4
+_GROUP_CORRELATION = 0.7  # Two variables then share half of their variance.
+
+
+@dataclass(frozen=True, slots=True)
+class Cause:
+    """How one variable moved with the target. This is evidence of a link, not proof of a cause."""
+
+    name: str
+    lag_s: float
+    """How long after the variable the target moved."""
+    strength: float
+    """The correlation in standard errors (a z-score). Chance alone gives 2 to 4."""
+    significant: bool
+    """Whether chance is an unlikely explanation, given everything that was tried."""
+    direction: int
+    """1 if the target rose when the variable rose, -1 if it fell, 0 if they were not compared."""
+    slope: float
+    """The target's change for one unit of the variable."""
+    change: float
+    """How far the variable moved in the period, lowest to highest, in its own unit."""
+    correlation: float
+    """Of the changes, from -1 to 1."""
+    scale_s: float
+    """The time scale of the changes that agreed best."""
+    p_value: float
+    """Corrected for the number of variables, scales and lags."""
+    group: tuple[str, ...]
+    """The variables that moved together with this one, itself included, likeliest first."""
+    samples: int
+    """The rows in which both the variable and the target are known."""
+
+
+def rank_causes(
+    times_s: ArrayLike,
+    target: ArrayLike,
+    variables: Mapping[str, ArrayLike],
+    *,
+    segments: ArrayLike | None = None,
+    max_lag_s: float | None = None,
+    alpha: float = 0.05,
+) -> list[Cause]:
+    """Return one `Cause` for each variable, likeliest first. `pandas.DataFrame` takes the list.
+
+    `variables` maps names to arrays as long as `times_s`, as a DataFrame does. Times may be
+    uneven and in any order, and NaN is a missing value. `segments` labels each row, for example
+    with its grade: the step from one segment to the next is left out. Lags are tried up to
+    `max_lag_s`, by default a quarter of the period and at most an hour. `alpha` is the accepted
+    chance of calling any variable significant when none is related to the target.
+
+    A variable that is constant, or has too few values, has a `direction` and `strength` of 0.
+    """
+    if not 0 < alpha < 1:
+        raise ValueError(f"alpha must be between 0 and 1, not {alpha}")
+    if max_lag_s is not None and not 0 <= max_lag_s < math.inf:
+        raise ValueError(f"max_lag_s must be 0 or more, not {max_lag_s}")
+    times = _seconds(times_s)
+    columns = [(str(name), values) for name, values in variables.items()]
+    names = [name for name, _ in columns]
+    series = [_column(name, values, len(times)) for name, values in [("target", target), *columns]]
+    labels = np.zeros(len(times)) if segments is None else np.asarray(segments).astype(str)
+    if labels.shape != times.shape:
+        raise ValueError(f"segments has {labels.size} labels for {len(times)} times")
+    if not np.all(np.diff(times) >= 0):
+        order = np.argsort(times, kind="stable")
+        times, labels, series = times[order], labels[order], [each[order] for each in series]
+    target_known = np.isfinite(series[0])
+    if (count := len(np.unique(times[target_known]))) < MIN_PAIRS + 2:
+        raise ValueError(
+            f"the target is known at {count} times, and at least {MIN_PAIRS + 2} are needed: "
+            "choose a longer period"
+        )
+    if not names:
+        return []
+
+    if max_lag_s is None:
+        max_lag_s = min((times[-1] - times[0]) / 4, _DEFAULT_MAX_LAG_S)
+    even = resample(times, series, labels[1:] != labels[:-1], max_lag_s)
+    max_lag = min(round(max_lag_s / even.step_s), even.steps // 2)
+    widths = [1]
+    while even.steps >= 2 * MIN_PAIRS * _SCALE_RATIO * widths[-1]:
+        widths.append(_SCALE_RATIO * widths[-1])
+    scales = [correlate(even.changes(width), width, max_lag) for width in widths]
+
+    z = np.array([scale.z for scale in scales])
+    best, strengths = z.argmax(axis=0), z.max(axis=0)
+    # Lags that differ by less than half a scale's width test nearly the same thing.
+    tests = np.count_nonzero(strengths) * sum(1 + max_lag // max(w // 2, 1) for w in widths)
+    p_values = [
+        min(max(int(tests), 1) * math.erfc(scales[index].robust_z[row] / math.sqrt(2)), 1.0)
+        for row, index in enumerate(best)
+    ]
+    ranking = sorted(range(len(names)), key=lambda row: (p_values[row] >= alpha, -strengths[row]))
+    groups = _group(ranking, [scales[index] for index in best])
+
+    def describe(row: int) -> Cause:
+        scale = scales[best[row]]
+        return Cause(
+            name=names[row],
+            lag_s=float(scale.lag_steps[row] * even.step_s),
+            strength=float(strengths[row]),
+            significant=p_values[row] < alpha,
+            direction=int(np.sign(scale.correlation[row])),
+            slope=float(scale.slope[row]),
+            change=float(even.ranges[row + 1]),
+            correlation=float(scale.correlation[row]),
+            scale_s=widths[best[row]] * even.step_s,
+            p_value=p_values[row],
+            group=tuple(names[member] for member in groups[row]),
+            samples=int(np.count_nonzero(target_known & np.isfinite(series[row + 1]))),
+        )
+
+    return [describe(row) for row in ranking]
+
+
+def _group(ranking: list[int], best_scales: list[Correlations]) -> dict[int, list[int]]:
+    """Leader clustering: each variable joins the likeliest one whose changes it shares."""
+    leaders: list[int] = []
+    groups: dict[int, list[int]] = {}
+    for row in ranking:
+        for leader in leaders:
+            if abs(best_scales[leader].mutual[leader, row]) >= _GROUP_CORRELATION:
+                groups[row] = groups[leader]
+                break
+        else:
+            leaders.append(row)
+            groups[row] = []
+        groups[row].append(row)
+    return groups
+
+
+def _seconds(times_s: ArrayLike) -> Floats:
+    times = np.asarray(times_s)
+    if times.dtype == object and all(isinstance(time, datetime) for time in times.flat):
+        times = np.array([time.timestamp() for time in times.flat])
+    if times.dtype.kind in "mM" and times.size:  # As numbers, these would be nanoseconds.
+        times = (times - times.flat[0]) / np.timedelta64(1, "s")
+    seconds = _column("times_s", times, times.size)
+    if not np.isfinite(seconds).all():
+        raise ValueError("times_s has a missing or infinite time")
+    return seconds
+
+
+def _column(name: str, values: ArrayLike, length: int) -> Floats:
+    try:
+        column = np.asarray(values, np.float64)
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"{name} must hold numbers: {error}") from error
+    if column.shape != (length,):
+        raise ValueError(f"{name} must have one value for each of {length} times: {column.shape}")
+    return column
