@@ -1,0 +1,105 @@
+"""Wavelengths that fit into one frame several times: the mean periodogram of the MD profiles.
+
+It needs no speed and no timestamps.
+"""
+
+from collections import deque
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import fft, special
+
+from formwatch.analyzers.hann import hann_window, interpolate_peak
+from formwatch.analyzers.spectrum.estimate import (
+    MIN_AMPLITUDE_PERCENT,
+    MIN_WAVELENGTH_MM,
+    Estimate,
+    Floats,
+    Line,
+)
+
+MIN_CYCLES = 3
+"""The longest wave that is measured here fits into a frame this many times."""
+
+_N_BATCHES = 5
+_MIN_WAVELENGTH_PX = 2.5
+_FLANK_BINS = 4
+_MIN_PROMINENCE = 2.5
+_FALSE_PEAK_PROBABILITY = 1e-10
+_MEDIAN_EFFICIENCY = 0.64
+_MAX_LINES = 12
+_FINEST_WIRE_MM = 0.35
+_STRONGEST_WIRE_PERCENT = 5.0
+
+
+class InFrameEstimator:
+    """It takes the median of the last batches, so that one seam or droplet makes no peak."""
+
+    def __init__(self, length_px: int, pixel_size_mm: float, wire_mark_below_mm: float) -> None:
+        self._length_px = fft.prev_fast_len(length_px, real=True)
+        self._pixel_size_mm = pixel_size_mm
+        self._length_mm = self._length_px * pixel_size_mm
+        shortest_mm = max(MIN_WAVELENGTH_MM, wire_mark_below_mm, _MIN_WAVELENGTH_PX * pixel_size_mm)
+        self._last_bin = min(
+            round(self._length_mm / shortest_mm), self._length_px // 2 - _FLANK_BINS
+        )
+        self._bins = np.arange(MIN_CYCLES, self._last_bin + 1)
+        offsets = np.arange(2, _FLANK_BINS + 1)[:, None]
+        self._flanks = np.array([np.maximum(self._bins - offsets, 1), self._bins + offsets])
+        self._window = 200 * hann_window(self._length_px)
+        self._batches: deque[NDArray[np.float32]] = deque(maxlen=_N_BATCHES)
+        self.estimate: Estimate | None = None
+
+    def add(
+        self, profiles: NDArray[np.float32], duration_s: float, speed_m_min: float | None
+    ) -> None:
+        """Update `estimate` with a batch of profiles, one in each row."""
+        if not len(self._bins):
+            return
+        # The mean of the batch is what does not move: the lamp's profile and marks on the window.
+        waves = profiles[:, : self._length_px]
+        waves = waves * (1 / np.maximum(waves.mean(axis=0), 1e-3))
+        waves -= waves.mean(axis=1, keepdims=True)
+        waves *= self._window
+        spectra = fft.rfft(waves)[:, : self._last_bin + _FLANK_BINS + 1]
+        self._batches.append((np.abs(spectra) ** 2).sum(axis=0) / (len(waves) - 1))
+
+        n_batches = len(self._batches)
+        power = np.sort(self._batches, axis=0)[(n_batches - 1) // 2].astype(float)
+        n_averaged = (len(waves) - 1) * max(1, _MEDIAN_EFFICIENCY * n_batches)
+        chance = 1 / special.fdtri(2 * n_averaged, 2 * n_averaged, _FALSE_PEAK_PROBABILITY)
+        prominence = max(_MIN_PROMINENCE, chance)
+        # The higher of the valleys on either side, so that a slope or a step is not a peak.
+        floor = power[self._flanks].min(axis=1).max(axis=0)
+        inside = power[self._bins]
+        is_peak = (inside > prominence * floor) & (inside > power[self._bins - 1])
+        is_peak &= inside >= power[self._bins + 1]
+        found = sorted(np.flatnonzero(is_peak), key=lambda index: -inside[index])[:_MAX_LINES]
+        lines = (
+            self._measure(power - floor[i], int(self._bins[i]), floor[i] / n_averaged, speed_m_min)
+            for i in found
+        )
+        self.estimate = Estimate(
+            tuple(line for line in lines if line.amplitude_percent >= MIN_AMPLITUDE_PERCENT),
+            self._length_mm / self._bins[::-1],
+            np.sqrt(inside[::-1]),
+            np.sqrt((prominence - 1) * floor[::-1]),
+            duration_s,
+            is_settled=n_batches == _N_BATCHES,
+        )
+
+    def _measure(
+        self, excess: Floats, index: int, variance: float, speed_m_min: float | None
+    ) -> Line:
+        offset, amplitude = interpolate_peak(*excess[index - 1 : index + 2].tolist())
+        wavelength_mm = self._length_mm / (index + offset)
+        is_resolved = amplitude > self._max_moire_percent(wavelength_mm)
+        return Line(wavelength_mm if is_resolved else None, amplitude, variance**0.5, speed_m_min)
+
+    def _max_moire_percent(self, wavelength_mm: float) -> float:
+        """Return how strong the alias of a wire that is too fine for the pixels can be."""
+        cycles_per_px = 1 - self._pixel_size_mm / wavelength_mm
+        if self._pixel_size_mm / cycles_per_px < _FINEST_WIRE_MM:
+            return 0.0
+        # A pixel averages over its own length, which weakens the wave by this sinc.
+        return _STRONGEST_WIRE_PERCENT * float(np.sinc(cycles_per_px))
