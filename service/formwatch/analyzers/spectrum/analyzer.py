@@ -19,7 +19,7 @@ from formwatch.analyzers.spectrum.segments import N_BLOCKS
 
 _log = logging.getLogger(__name__)
 
-_BATCH_S = 1.0
+_BATCH_S = 0.65
 _MIN_BATCH_FRAMES, _MAX_BATCH_FRAMES, _MAX_BATCH_ROWS = 8, 64, 50_000
 _MAX_BLIND_S, _MAX_BLIND_WINDOWS = 5.0, 4
 _MIN_SPEED_M_MIN = 1.0

@@ -21,7 +21,8 @@ from formwatch.analyzers.spectrum.estimate import (
 MIN_CYCLES = 3
 """The longest wave that is measured here fits into a frame this many times."""
 
-_N_BATCHES = 5
+_N_BATCHES = 7
+_SUDDEN_PERCENT, _SUDDEN_RISE = 1.0, 10.0
 _MIN_WAVELENGTH_PX = 2.5
 _FLANK_BINS = 4
 _MIN_PROMINENCE = 2.5
@@ -67,6 +68,10 @@ class InFrameEstimator:
         n_batches = len(self._batches)
         power = np.sort(self._batches, axis=0)[(n_batches - 1) // 2].astype(float)
         n_averaged = (len(waves) - 1) * max(1, _MEDIAN_EFFICIENCY * n_batches)
+        # Strong barring must be named at once, because it also raises the formation alarm.
+        newest = self._batches[-1]
+        if (newest > np.maximum(_SUDDEN_RISE * power, _SUDDEN_PERCENT**2))[MIN_CYCLES:].any():
+            power, n_averaged = newest.astype(float), len(waves) - 1
         chance = 1 / special.fdtri(2 * n_averaged, 2 * n_averaged, _FALSE_PEAK_PROBABILITY)
         prominence = max(_MIN_PROMINENCE, chance)
         # The higher of the valleys on either side, so that a slope or a step is not a peak.
