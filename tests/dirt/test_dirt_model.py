@@ -72,7 +72,7 @@ def test_images_that_it_cannot_judge_are_refused():
         (lambda text: text[:500], "cut short"),
         (lambda text: "[" * 100_000, "not a dirt model"),
         (lambda text: text.replace("dirt-model", "formation-model"), "not a dirt model"),
-        (lambda text: text.replace('"version":1', '"version":2'), "upgrade formwatch"),
+        (lambda text: text.replace('"version":1', '"version":3'), "upgrade formwatch"),
         (lambda text: text.replace('"dpi":600.0', '"dpi":NaN'), "finite"),
         (lambda text: text.replace('"dpi"', '"code":"","dpi"'), "model.code"),
         (lambda text: text.replace("taper", "smell"), "needs the feature 'smell'"),

@@ -9,7 +9,7 @@ from scipy import stats
 from skimage import color, draw, measure
 
 from formwatch.dirt.features import FEATURE_NAMES, particle_features, shape_features
-from formwatch.dirt.geometry import fit_circle
+from formwatch.texture.sheet_finder.circles import fit_circle
 
 MASKS = arrays(bool, array_shapes(min_dims=2, max_dims=2, max_side=14), fill=st.nothing()).filter(
     np.any

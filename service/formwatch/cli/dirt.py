@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from formwatch.cli import dirt_learning
-from formwatch.cli.batch import process_images
+from formwatch.cli.batch import process_pages, warn
 from formwatch.cli.dirt_options import (
     ContrastOption,
     DpiOption,
@@ -17,13 +17,14 @@ from formwatch.cli.dirt_options import (
     MinAreaOption,
     count_settings,
 )
-from formwatch.cli.dirt_output import print_particles, print_sheets
+from formwatch.cli.dirt_output import print_particles, print_scans
+from formwatch.cli.options import BitDepthOption, GammaOption
 from formwatch.cli.output import Format, FormatOption, Record
 from formwatch.errors import UsageError
 
 if TYPE_CHECKING:
-    from formwatch.dirt.tally import Tally
     from formwatch.lab.dirt_report import Illustrations
+    from formwatch_drivers.images import Image
 
 app = typer.Typer(help="Count and classify dirt on scanned sheets.", no_args_is_help=True)
 
@@ -38,10 +39,9 @@ class Method(StrEnum):
 
 @dataclass(frozen=True)
 class _Counted:
-    """What is kept of a sheet, once its pixels are let go."""
+    """What is kept of a scan after its pixels are freed."""
 
     record: Record
-    tally: "Tally"
     illustrations: "Illustrations | None"
 
 
@@ -49,6 +49,8 @@ class _Counted:
 def count(
     images: Annotated[list[Path], typer.Argument(help="Scans of sheets, or folders of them.")],
     dpi: DpiOption = None,
+    gamma: GammaOption = None,
+    bit_depth: BitDepthOption = None,
     model: Annotated[
         Path | None, typer.Option(help="A model from `dirt train`, to name each particle's type.")
     ] = None,
@@ -69,7 +71,7 @@ def count(
         Path | None, typer.Option(help="Write an HTML page of the marked sheets and particles.")
     ] = None,
     particles: Annotated[
-        bool, typer.Option("--particles", help="Print a row per particle, not per sheet.")
+        bool, typer.Option("--particles", help="Print a row per particle, not per scan.")
     ] = False,
     total: Annotated[
         bool,
@@ -91,9 +93,8 @@ def count(
         raise UsageError(f"--report would overwrite {report}, which is not an HTML file")
 
     from formwatch.dirt.count import count_sheet
-    from formwatch.dirt.tally import Tally
+    from formwatch.dirt.totals import batch_total
     from formwatch.lab.dirt_report import illustrate, write_report
-    from formwatch_drivers.images import read_image
 
     dirt_model = None
     if model:
@@ -101,32 +102,34 @@ def count(
 
         dirt_model = load_dirt_model(model)
 
-    def count_file(path: Path) -> _Counted:
-        image = read_image(path)
-        sheet = count_sheet(image, settings, dirt_model)
-        return _Counted(sheet.record(), sheet.tally, illustrate(image, sheet) if report else None)
+    def count_page(_: Path, image: "Image") -> _Counted:
+        scan = count_sheet(image, settings, dirt_model)
+        return _Counted(scan.record(), illustrate(image, scan) if report else None)
 
-    outcomes = process_images(
-        images, count_file, "Counting", min(os.cpu_count() or 1, _MAX_WORKERS)
+    workers = min(os.cpu_count() or 1, _MAX_WORKERS)
+    outcomes = process_pages(
+        images, count_page, "Counting", gamma=gamma, bit_depth=bit_depth, workers=workers
     )
-    counted = [(path, each) for path, each in outcomes if isinstance(each, _Counted)]
-    whole = sum((each.tally for _, each in counted), Tally()).record(grammage)
-    sheets = [
-        {"file": str(path)}
+    paged = any(source.page for source, _ in outcomes)
+    scans = [
+        {"file": str(source.path)}
+        | ({"page": source.page} if paged else {})
         | (dict(each.record) if isinstance(each, _Counted) else {"error": str(each)})
-        for path, each in outcomes
+        for source, each in outcomes
     ]
+    whole = batch_total(scans)
+    for (source, _), scan in zip(outcomes, scans, strict=True):
+        if scan.get("warning"):
+            warn(f"{source}: {scan['warning']}")
     if particles:
-        print_particles(sheets, output_format)
+        print_particles(scans, output_format)
     else:
-        with_total = bool(counted) if total else output_format is Format.TABLE and len(counted) > 1
-        print_sheets(
-            [*sheets, {"file": "total"} | whole] if with_total else sheets, whole, output_format
-        )
-    if report and counted:
-        pictures = {str(path): each.illustrations for path, each in counted}
-        write_report(report, sheets, whole, pictures, settings)
-    if len(counted) < len(outcomes):
+        with_total = total or (output_format is Format.TABLE and whole["scans"] > 1)
+        print_scans(scans, whole, output_format, with_total and whole["scans"] > 0)
+    if report and whole["scans"]:
+        pictures = [getattr(each, "illustrations", None) for _, each in outcomes]
+        write_report(report, scans, whole, pictures, settings)
+    if whole["scans_not_counted"]:
         raise typer.Exit(1)
 
 

@@ -2,12 +2,13 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from formwatch.cli.batch import process_images, with_progress
+from formwatch.cli.batch import process_images, warn, with_progress
 from formwatch.cli.dirt_options import (
     ContrastOption,
     DpiOption,
@@ -15,6 +16,7 @@ from formwatch.cli.dirt_options import (
     MinAreaOption,
     count_settings,
 )
+from formwatch.cli.options import BitDepthOption, GammaOption
 from formwatch.cli.output import Format, FormatOption, Record, print_records
 from formwatch.errors import FormwatchError, UsageError
 from formwatch.files import require_empty
@@ -22,6 +24,7 @@ from formwatch.files import require_empty
 if TYPE_CHECKING:
     from formwatch.dirt.settings import CountSettings
     from formwatch.lab.synthesis.library import Library, Sheet
+    from formwatch_drivers.frame import Gamma
 
 SheetsArgument = Annotated[
     Path,
@@ -58,6 +61,8 @@ def synth(
     ] = None,
     seed: Annotated[int, typer.Option(min=0, help="Another seed gives other sheets.")] = 0,
     dpi: DpiOption = None,
+    gamma: GammaOption = None,
+    bit_depth: BitDepthOption = None,
     min_area_mm2: MinAreaOption = None,
     min_contrast: ContrastOption = None,
     exclude: ExcludeOption = None,
@@ -81,7 +86,7 @@ def synth(
         raise UsageError(
             f"{output} would be taken for a dirt type; choose a place outside {folder}"
         )
-    library = _library(folder, settings)
+    library = _library(folder, settings, gamma, bit_depth)
     coverage = shares_of(library, parts, coverage_ppm / 1e6)
     made = SheetFolder(output, library.types)
     records = [
@@ -104,6 +109,8 @@ def train(
         typer.Option(help="One that `dirt evaluate` lists.  [default: the best of them]"),
     ] = None,
     dpi: DpiOption = None,
+    gamma: GammaOption = None,
+    bit_depth: BitDepthOption = None,
     min_area_mm2: MinAreaOption = None,
     min_contrast: ContrastOption = None,
     exclude: ExcludeOption = None,
@@ -119,12 +126,13 @@ def train(
     )
     if classifier not in (None, *CANDIDATES):
         raise UsageError(f"--classifier must be one of {', '.join(CANDIDATES)}")
-    library = _library(folder, settings)
+    library = _library(folder, settings, gamma, bit_depth)
     if output.resolve() in {sheet.path.resolve() for sheet in library.sheets}:
         raise UsageError(f"the model would overwrite the sheet {output}")
     require_learnable(library)
     candidates = [classifier] if classifier else CANDIDATES
-    model, trial = train_model(examples_of(library), library.dpi, library.colour, candidates)
+    model, trial = train_model(examples_of(library), library.dpi, library.colour, candidates, library.gamma)
+    model = replace(model, gamma_fixed=gamma is not None)
     save_dirt_model(model, output)
     record = {
         "model": str(output),
@@ -132,6 +140,7 @@ def train(
         "particles": len(library.accepted),
         "dpi": model.dpi,
         "colour": model.colour,
+        "gamma": model.gamma,
         **trial.record(model.types),
         "features": model.selected,
     }
@@ -146,6 +155,8 @@ def evaluate(
         typer.Option("--model", help="Only test this model, which was trained on other sheets."),
     ] = None,
     dpi: DpiOption = None,
+    gamma: GammaOption = None,
+    bit_depth: BitDepthOption = None,
     min_area_mm2: MinAreaOption = None,
     min_contrast: ContrastOption = None,
     exclude: ExcludeOption = None,
@@ -161,10 +172,10 @@ def evaluate(
         exclude, dpi=dpi, min_area_mm2=min_area_mm2, min_contrast=min_contrast
     )
     model = load_dirt_model(model_path) if model_path else None
-    library = _library(folder, settings)
+    library = _library(folder, settings, gamma or (model.scan_gamma if model else None), bit_depth)
     if model:
         model.check(library.dpi, library.colour)
-        tables = try_model(model, examples_of(library))
+        tables = try_model(model, examples_of(library, model.gamma))
     else:
         require_learnable(library)
         tables = study(examples_of(library)) | {"synthesis": fidelity_table(library)}
@@ -181,11 +192,11 @@ def evaluate(
             typer.echo()
 
 
-def _library(folder: Path, settings: "CountSettings") -> "Library":
+def _library(folder: Path, settings: "CountSettings", gamma: "Gamma | None", bit_depth: int | None) -> "Library":
     from formwatch.lab.synthesis.library import Sheet, read_library
 
     def read_sheets(paths: Sequence[Path]) -> list["Sheet"]:
-        outcomes = process_images(paths, lambda path: Sheet.read(path, settings), "Counting")
+        outcomes = process_images(paths, lambda path: Sheet.read(path, settings, gamma, bit_depth), "Counting")
         sheets = [result for _, result in outcomes if isinstance(result, Sheet)]
         if len(sheets) < len(outcomes):
             raise FormwatchError("stopped, since the result would lack those sheets")
@@ -193,7 +204,7 @@ def _library(folder: Path, settings: "CountSettings") -> "Library":
 
     library = read_library(folder, read_sheets)
     for note in library.notes:
-        typer.echo(f"formwatch: {note}", err=True)
+        warn(note)
     return library
 
 

@@ -32,7 +32,7 @@ def sheets(
     records = []
     for plan in with_progress(plans, len(plans), "Simulating"):
         pixels, truth = plan.scan(dpi)
-        path = made.add(plan.file, pixels, dpi, truth)
+        path = made.add(plan.file, pixels, dpi, 1.0, truth)  # The simulation works in light.
         records.append({"file": str(path), "pulp": plan.pulp, "count": len(truth)})
     made.write_truth()
     print_records(records, output_format)

@@ -1,9 +1,7 @@
-"""The raw measurements of a mask, in pixels: hull, diameters, perimeter, moments, circle."""
+"""The raw measurements of a mask, in pixels: hull, diameters, perimeter and moments."""
 
 import math
-from dataclasses import dataclass
 
-import cv2
 import numpy as np
 from numpy.typing import NDArray
 
@@ -13,34 +11,6 @@ Mask = NDArray[np.bool_]
 Floats = NDArray[np.float64]
 
 _FAR = 1e9
-
-
-@dataclass(frozen=True, slots=True)
-class Arc:
-    """The circle that a mask follows best."""
-
-    x: float
-    y: float
-    radius: float
-    spread: float
-    """The deviation of the pixels from the circle, as a share of its radius."""
-    degrees: float
-    """How far round it they go."""
-
-
-def fit_circle(mask: Mask) -> Arc:
-    """Fit by Kåsa's least squares, about the centroid."""
-    points = cv2.findNonZero(mask.view(np.uint8)).reshape(-1, 2).astype(np.float64)
-    centroid = points.mean(axis=0)
-    points -= centroid
-    # The ridge keeps a straight line solvable.
-    centre = np.linalg.solve(points.T @ points + np.eye(2), points.T @ (points**2).sum(axis=1) / 2)
-    across, down = (points - centre).T
-    radii = np.hypot(across, down)
-    sectors = np.bincount((np.degrees(np.arctan2(down, across)) // 10 + 18).astype(int))
-    radius = max(float(radii.mean()), 1.0)
-    x, y = (centroid + centre).tolist()
-    return Arc(x, y, radius, float(radii.std()) / radius, 10.0 * int(np.count_nonzero(sectors)))
 
 
 @kernel

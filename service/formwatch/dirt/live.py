@@ -12,12 +12,13 @@ from numpy.typing import DTypeLike
 from formwatch.dirt.background import DARKEST_PAPER, block_side, paper_behind, without_blots
 from formwatch.dirt.blobs import UncountableError
 from formwatch.dirt.contrast import OUTSIDE, PAPER, Levels, Picture
-from formwatch.dirt.geometry import Mask, fit_circle
+from formwatch.dirt.geometry import Mask
 from formwatch.dirt.particle import Particle
 from formwatch.dirt.segment import Search, cell_side, exclude, with_types
 from formwatch.dirt.settings import CountSettings
 from formwatch.dirt.tally import Tally
 from formwatch.dirt.threshold import Thresholds, safe_thresholds
+from formwatch.texture.sheet_finder.circles import fit_circle
 from formwatch_drivers.frame import Frame
 from formwatch_drivers.jit import kernel
 

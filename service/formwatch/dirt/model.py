@@ -4,8 +4,9 @@ The file is these dataclasses as JSON, and every version of it must go on openin
 imports scikit-learn, which would take a second.
 """
 
+import codecs
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -17,12 +18,15 @@ from formwatch.dirt.descriptors import COLUMNS, GREY_COLUMNS, describe
 from formwatch.dirt.particle import Particle
 from formwatch.errors import ModelError
 from formwatch.files import write_atomically
+from formwatch_drivers.frame import Gamma
+from formwatch_drivers.images.gamma import parse_gamma
 
 UNKNOWN = "unknown"
 MAX_TYPES = 24
 
 # Outlines get rougher and edges sharper with resolution, even when measured in millimetres.
 _DPI_TOLERANCE = 1.1
+_VERSION = 2
 _LARGEST_FILE_MB = 64
 _ROWS_AT_ONCE = 256
 
@@ -67,10 +71,17 @@ class DirtModel:
     rule: Annotated[Rule, Field(discriminator="kind")]
     envelopes: tuple[tuple[Envelope, ...], ...]
     """For each type. A particle outside any envelope of the type it is given is unknown."""
+    gamma: Gamma | None = None
+    """How the training scans encoded light. Particles are converted to that before they are
+    classified. None is a model from format 1, which took every stored value as light."""
+    gamma_fixed: bool = False
+    """Whether scans are read with `gamma` whatever their files state, as the training scans were."""
 
     def __post_init__(self) -> None:
         check_type_names(self.types)
         require(self.dpi > 0, "dpi must be above 0")
+        if self.gamma is not None:
+            parse_gamma(self.gamma)
         known = COLUMNS if self.colour else GREY_COLUMNS
         for feature in self.features:
             require(feature.name in known, f"it needs the feature {feature.name[:100]!r}")
@@ -99,7 +110,9 @@ class DirtModel:
         names = (*self.types, UNKNOWN)
         labels: list[int] = []
         for start in range(0, len(particles), _ROWS_AT_ONCE):
-            rows = describe(particles[start : start + _ROWS_AT_ONCE], self.feature_names)
+            part = particles[start : start + _ROWS_AT_ONCE]
+            part = [each.with_gamma(self.gamma or each.gamma) for each in part]
+            rows = describe(part, self.feature_names)
             labels += self.predict(rows).tolist()
         return [names[label] for label in labels]
 
@@ -113,6 +126,11 @@ class DirtModel:
                 distances = each.gaussian.squared_distance(rows[:, self._columns(each.features)])
                 labels[(labels == label) & (distances > each.limit)] = len(self.types)
         return labels
+
+    @property
+    def scan_gamma(self) -> Gamma | None:
+        """The gamma that scans are read with, unless the user gives one. None follows the files."""
+        return (self.gamma or 1.0) if self.gamma_fixed else None
 
     @property
     def feature_names(self) -> list[str]:
@@ -134,14 +152,14 @@ class _Header(BaseModel):
     version: int
 
 
-class _Version1(_Header):
+class _File(_Header):
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
-    version: Literal[1]
+    version: Literal[1, 2]
     model: DirtModel
 
 
 def save_dirt_model(model: DirtModel, path: Path) -> None:
-    content = _Version1(format="formwatch-dirt-model", version=1, model=model).model_dump_json()
+    content = _File(format="formwatch-dirt-model", version=_VERSION, model=model).model_dump_json()
     write_atomically(path, content.encode() + b"\n")
 
 
@@ -154,18 +172,25 @@ def load_dirt_model(path: Path) -> DirtModel:
         raise ModelError(f"cannot read {path}: {error.strerror}") from error
     if len(content) > _LARGEST_FILE_MB * 2**20:
         raise ModelError(f"{path} is over {_LARGEST_FILE_MB} MB, too large for a dirt model")
+    content = content.removeprefix(codecs.BOM_UTF8)
     try:
         version = _Header.model_validate_json(content).version
     except ValidationError as error:
         raise ModelError(
             f"{path} is not a dirt model, or is cut short; make one with `formwatch dirt train`"
         ) from error
-    if version > 1:
+    if version > _VERSION:
         raise ModelError(f"{path} is a dirt model of format {version}; upgrade formwatch to use it")
     try:
-        return _Version1.model_validate_json(content).model
+        model = _File.model_validate_json(content).model
     except ValidationError as error:
         fault = error.errors()[0]
         place = ".".join(map(str, fault["loc"]))
         reason = fault["msg"].removeprefix("Value error, ")
         raise ModelError(f"the dirt model {path} is damaged at {place!r}: {reason}") from error
+    return _from_format_1(model) if version == 1 else model
+
+
+def _from_format_1(model: DirtModel) -> DirtModel:
+    """Format 1 knew no gamma, so its scans go on being read as linear."""
+    return replace(model, gamma=None, gamma_fixed=True)

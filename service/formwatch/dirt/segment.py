@@ -15,10 +15,10 @@ from formwatch.dirt.blobs import Blob, UncountableError, find_blobs, outline, se
 from formwatch.dirt.contrast import OUTSIDE, PAPER, STEPS, Levels, Picture, Shares
 from formwatch.dirt.features import LUMA
 from formwatch.dirt.geometry import Mask
-from formwatch.dirt.particle import MARGIN, Particle
+from formwatch.dirt.particle import MARGIN, Particle, encoded
+from formwatch.dirt.scanner_lines import Line
 from formwatch.dirt.settings import CountSettings
 from formwatch.dirt.threshold import Thresholds
-from formwatch_drivers.frame import Pixels
 
 if TYPE_CHECKING:
     from formwatch.dirt.model import DirtModel
@@ -29,6 +29,7 @@ _USUAL_MIN_AREA_MM2 = CountSettings().min_area_mm2
 _MAX_CROPPED_PIXELS = 80_000_000
 _HIGHEST_LIMIT = 0.9
 _MIN_SEED_SHARE = 0.25
+_RIM = np.ones((2 * MARGIN - 1,) * 2, np.uint8)
 
 
 def cell_side(picture: Picture, settings: CountSettings) -> int:
@@ -57,6 +58,8 @@ class Search:
     cell: int
     levels: Levels
     thresholds: Thresholds
+    lines: tuple[Line, ...] = ()
+    """The scanner's lines, which are already bridged in `levels`."""
 
     @property
     def inspected_m2(self) -> float:
@@ -64,7 +67,7 @@ class Search:
         share = int(np.count_nonzero(self.levels)) / self.levels.size
         return float(share * height * width * self.picture.pixel_size_mm**2 / 1e6)
 
-    def particles(self, most: int) -> list[Particle]:
+    def particles(self, max_count: int) -> list[Particle]:
         """Find the particles cell by cell, and outline each pixel by pixel."""
         if self.thresholds.contrast > _HIGHEST_LIMIT:
             raise UncountableError("the image is too uneven for dirt to show: is it of pulp?")
@@ -73,8 +76,8 @@ class Search:
             for down, along, patch in self._pieces(blob):
                 if particle := self._cut_out((top + down, left + along, patch), paper):
                     found.append(particle)
-            if len(found) > most:
-                raise UncountableError(f"there are over {most} particles: is the image of pulp?")
+            if len(found) > max_count:
+                raise UncountableError(f"there are over {max_count} particles: is the image of pulp?")
         return found
 
     @cached_property
@@ -107,6 +110,8 @@ class Search:
                 yield (top, left, cells), paper
                 continue
             pixels = self.picture.close_up(paper, cells, top, left, cell)
+            for line in self.lines:
+                line.bridge(pixels, top, left)
             # The cells have already shown that this is more than grain.
             confirmed = replace(self.thresholds, fine_seed=self.thresholds.broad_seed)
             for down, along, patch in find_blobs(pixels, confirmed, self._smallest, MARGIN):
@@ -130,11 +135,14 @@ class Search:
         height, width = patch.shape
         crop = picture.pixels[top : top + height, left : left + width].copy()
         colour, contrast = tuple(paper.tolist()), (level - PAPER) / STEPS
-        if self._guarded and self._is_haze(patch, mask, crop, colour, contrast):
+        if self._guarded and self._is_haze(blob, mask, colour, contrast):
             return None
         weights = LUMA if len(paper) == 3 else (1.0,)
-        light = sum(map(mul, weights, picture.mean_light(crop, mask)))
-        darkness = min(max(1 - light / sum(map(mul, weights, colour)), 0.0), 1.0)
+        # Blur moves some of the missing light into a rim around the outline.
+        with_rim = np.logical_and(cv2.dilate(mask.view(np.uint8), _RIM), patch)
+        light = sum(map(mul, weights, picture.mean_light(top, left, with_rim)))
+        missing = np.count_nonzero(with_rim) * (1 - light / sum(map(mul, weights, colour)))
+        darkness = min(max(float(missing) / area, 0.0), 1.0)
         area_mm2 = area * picture.pixel_size_mm**2
         return Particle(
             left=left,
@@ -143,22 +151,22 @@ class Search:
             pixels=crop,
             full_scale=picture.full_scale,
             pixel_size_mm=picture.pixel_size_mm,
-            paper=colour,
+            paper=colour if picture.gamma == 1 else encoded(colour, picture.gamma),
             x=left + x,
             y=top + y,
             area_mm2=area_mm2,
             contrast=contrast,
             black_area_mm2=area_mm2 * darkness,
+            gamma=picture.gamma,
         )
 
-    def _is_haze(
-        self, patch: Levels, mask: Mask, crop: Pixels, paper: tuple[float, ...], contrast: float
-    ) -> bool:
+    def _is_haze(self, blob: Blob, mask: Mask, paper: tuple[float, ...], contrast: float) -> bool:
         """Tell whether a faint mark is only the darkest part of something wider and fainter."""
         limit = self.thresholds.contrast
         if contrast >= 2 * limit:
             return False
-        around = 1 - min(map(truediv, self.picture.mean_light(crop, ~mask), paper))
+        top, left, patch = blob
+        around = 1 - min(map(truediv, self.picture.mean_light(top, left, ~mask), paper))
         seeds = np.count_nonzero(patch >= self.thresholds.broad_seed)
         if contrast - around < limit or seeds < _MIN_SEED_SHARE * np.count_nonzero(mask):
             return True

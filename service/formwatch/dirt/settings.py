@@ -8,6 +8,9 @@ from typing import Literal
 Box = tuple[int, int, int, int]
 """Left, top, width and height, in pixels."""
 
+EBA_RANGE_MM2 = 0.02, 3.0
+"""The particle areas over which a scan's equivalent black area is also reported."""
+
 # Fewer pixels than this have no size worth the name, and a noisy sensor makes them by itself.
 _MIN_PIXELS = 3
 
@@ -47,6 +50,11 @@ class CountSettings:
     def smallest_mm2(self, pixel_size_mm: float) -> float:
         """Give the area of the smallest particle that is counted with pixels of this size."""
         return max(self.min_area_mm2, _MIN_PIXELS * pixel_size_mm**2)
+
+    def covers_eba_range(self, pixel_size_mm: float) -> bool:
+        """Return whether particles are looked for down to the lower end of `EBA_RANGE_MM2`."""
+        pixels = math.ceil(EBA_RANGE_MM2[0] / pixel_size_mm**2)
+        return self.method == "default" and pixels >= _MIN_PIXELS
 
     def size_classes(self) -> list[tuple[float, float | None]]:
         """Give the bounds of each size class. The first begins at the minimum area."""

@@ -2,12 +2,20 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
 from formwatch.dirt.settings import CountSettings
 
-if TYPE_CHECKING:
-    from formwatch.dirt.particle import Particle
+
+class Counted(Protocol):
+    """What a tally needs to know of a particle."""
+
+    @property
+    def area_mm2(self) -> float: ...
+    @property
+    def black_area_mm2(self) -> float: ...
+    @property
+    def type(self) -> str | None: ...
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,7 +46,7 @@ class Tally:
     @classmethod
     def of(
         cls,
-        particles: Sequence["Particle"],
+        particles: Sequence[Counted],
         inspected_m2: float,
         pixel_size_mm: float,
         settings: CountSettings,

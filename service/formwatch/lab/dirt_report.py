@@ -13,7 +13,7 @@ from jinja2 import Environment, PackageLoader
 from numpy.typing import NDArray
 
 from formwatch.dirt.contrast import Picture
-from formwatch.dirt.count import SheetCount
+from formwatch.dirt.count import ScanCount
 from formwatch.dirt.particle import Particle
 from formwatch.dirt.settings import CountSettings
 from formwatch.files import write_atomically
@@ -28,7 +28,7 @@ _UNINSPECTED_RGB = np.array([70, 110, 170], np.float32) / 255
 @dataclass(frozen=True, slots=True)
 class Thumbnail:
     number: int
-    """The particle's place in its sheet's list, from 1."""
+    """The particle's place in its scan's list, from 1."""
     picture: str
     side: int
     """In the units of the outline, which is an SVG path."""
@@ -37,7 +37,7 @@ class Thumbnail:
 
 @dataclass(frozen=True, slots=True)
 class Illustrations:
-    """One sheet's pictures, as data addresses."""
+    """One scan's pictures, as data addresses."""
 
     width: int
     height: int
@@ -45,43 +45,43 @@ class Illustrations:
     gallery: dict[str | None, list[Thumbnail]]
 
 
-def illustrate(image: Image, sheet: SheetCount) -> Illustrations:
-    """Picture the sheet and the largest particles of each type."""
+def illustrate(image: Image, scan: ScanCount) -> Illustrations:
+    """Draw the scan and the largest particles of each type."""
     gallery: dict[str | None, list[Thumbnail]] = {}
     for number, particle in sorted(
-        enumerate(sheet.particles, 1), key=lambda pair: -pair[1].area_mm2
+        enumerate(scan.particles, 1), key=lambda pair: -pair[1].area_mm2
     ):
         shown = gallery.setdefault(particle.type, [])
         if len(shown) < _SHOWN_OF_EACH_TYPE:
             shown.append(_thumbnail(image, particle, number))
     height, width = image.pixels.shape[:2]
-    return Illustrations(width, height, _overview(image, sheet), gallery)
+    return Illustrations(width, height, _overview(image, scan), gallery)
 
 
 def write_report(
     path: Path,
-    sheets: Sequence[Mapping[str, Any]],
+    scans: Sequence[Mapping[str, Any]],
     whole: Mapping[str, Any],
-    pictures: Mapping[str, Illustrations | None],
+    pictures: Sequence[Illustrations | None],
     settings: CountSettings,
 ) -> None:
-    """Write the page, from each file's record or error, their total, and the pictures by file."""
+    """Write the page, from each scan's record or error, their total, and each scan's pictures."""
     pages = Environment(
         loader=PackageLoader("formwatch.lab", "."), autoescape=True, trim_blocks=True
     )
     pages.filters["figure"] = _figure
     page = pages.get_template("dirt_report.html").render(
-        sheets=sheets, whole=whole, pictures=pictures, settings=settings
+        scans=scans, whole=whole, pictures=pictures, settings=settings
     )
     write_atomically(path, page.encode(errors="replace"))
 
 
-def _overview(image: Image, sheet: SheetCount) -> str:
+def _overview(image: Image, scan: ScanCount) -> str:
     height, width = image.pixels.shape[:2]
     side = min(math.ceil(max(height, width) / _OVERVIEW_PIXELS), height, width)
-    light = Picture(image.pixels, image.full_scale, 25.4 / sheet.dpi).shrink(side)
-    inspected = cv2.resize(sheet.inspected.astype(np.float32), light.shape[1::-1])[..., None]
-    tinted = light + (1 - inspected) * 0.6 * (_UNINSPECTED_RGB - light)
+    shades = Picture(image.pixels, image.full_scale, 25.4 / scan.dpi).shrink(side)
+    inspected = cv2.resize(scan.inspected.astype(np.float32), shades.shape[1::-1])[..., None]
+    tinted = shades + (1 - inspected) * 0.6 * (_UNINSPECTED_RGB - shades)
     return data_address(tinted, 255)
 
 

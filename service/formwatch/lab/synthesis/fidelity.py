@@ -6,25 +6,25 @@ from typing import Any
 
 import numpy as np
 
-from formwatch.dirt.count import SheetCount, count_sheet
+from formwatch.dirt.count import ScanCount, count_sheet
 from formwatch.dirt.settings import CountSettings
 from formwatch.lab.synthesis.f_test import FTest
 from formwatch.lab.synthesis.library import Entry, Library
 from formwatch.lab.synthesis.scatter import Background
-from formwatch_drivers.images import Image, read_image
+from formwatch_drivers.images import Image
 
 _SHEETS_PER_TYPE = 3  # As in the paper.
 
 
 @dataclass(frozen=True)
 class Recount:
-    original: SheetCount
-    semisynthetic: SheetCount
+    original: ScanCount
+    semisynthetic: ScanCount
     f_test: FTest | None
 
 
 def recount(
-    image: Image, original: SheetCount, settings: CountSettings, rng: np.random.Generator
+    image: Image, original: ScanCount, settings: CountSettings, rng: np.random.Generator
 ) -> Recount:
     """Move and turn a sheet's own particles, and count them again."""
     background = Background.of(image, original, settings, rng)
@@ -43,7 +43,7 @@ def fidelity_table(library: Library) -> list[dict[str, Any]]:
             if sheet.path.parent.name == dirt_type and sheet.count.particles
         ]
         recounts = [
-            recount(read_image(sheet.path), sheet.count, sheet.settings, rng)
+            recount(sheet.image(), sheet.count, sheet.settings, rng)
             for sheet in sheets[:_SHEETS_PER_TYPE]
         ]
         if recounts:

@@ -6,18 +6,19 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Self
+from typing import Self, cast
 
 import cv2
 import numpy as np
 
-from formwatch.dirt.count import SheetCount, count_sheet
+from formwatch.dirt.count import ScanCount, count_sheet
 from formwatch.dirt.model import same_resolution
 from formwatch.dirt.particle import Particle
 from formwatch.dirt.settings import CountSettings
 from formwatch.errors import FormwatchError, UsageError
 from formwatch.lab.synthesis.truth import SheetTruth, is_semisynthetic, read_truth
-from formwatch_drivers.images import list_classes, read_image
+from formwatch_drivers.frame import Gamma
+from formwatch_drivers.images import Image, list_classes, read_image
 
 REJECTED_FILE = "rejected.txt"
 
@@ -28,20 +29,29 @@ class Sheet:
 
     path: Path
     settings: CountSettings
-    count: SheetCount
+    count: ScanCount
     colour: bool
     fingerprint: bytes
     """The same for a copy of the scan that is mirrored, or turned by right angles."""
 
     @classmethod
-    def read(cls, path: Path, settings: CountSettings) -> Self:
-        image = read_image(path)
+    def read(cls, path: Path, settings: CountSettings, gamma: Gamma | None = None, bit_depth: int | None = None) -> Self:
+        image = read_image(path, gamma, bit_depth)
         top = image.full_scale + 1
         histogram = cv2.calcHist([image.pixels], [0], None, [top], [0, top])
         count = count_sheet(image, settings)
         # A grey scan is often saved as RGB.
         colour = bool(np.ptp(np.atleast_3d(image.pixels)[::16, ::16], axis=2).any())
         return cls(path, settings, count, colour, hashlib.sha256(histogram.tobytes()).digest())
+
+    @property
+    def gamma(self) -> Gamma:
+        return cast(Gamma, self.count.assumptions["gamma"])
+
+    def image(self) -> Image:
+        """Read the pixels again, as they were read for the count."""
+        given = self.count.assumptions["bit_depth_source"] == "option"
+        return read_image(self.path, self.gamma, self.count.assumptions["bit_depth"] if given else None)
 
     def __str__(self) -> str:
         return f"{self.path} is {'colour' if self.colour else 'grey'} at {self.count.dpi:.0f} dpi"
@@ -77,6 +87,10 @@ class Library:
         return self.sheets[0].colour
 
     @property
+    def gamma(self) -> Gamma:
+        return self.sheets[0].gamma
+
+    @property
     def accepted(self) -> list[Entry]:
         return [entry for entry in self.entries if not entry.rejected]
 
@@ -108,6 +122,8 @@ def _by_type(folder: Path, read_sheets: SheetReader) -> Library:
             continue
         if not sheet.count.particles:
             notes.append(f"{sheet.path} has no particles")
+        if warning := sheet.count.record()["warning"]:
+            notes.append(f"{sheet.path}: {warning}")
         rejected = set()
         for x, y in rejections.pop(name, []):
             rejected.add(particle := _particle_at(x, y, sheet.count.particles))

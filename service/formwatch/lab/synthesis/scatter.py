@@ -1,7 +1,7 @@
 """Semisynthetic sheets: real particles scattered on a real sheet that was cleared of its own."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import cv2
@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from formwatch.dirt.background import block_side, blocks_of_paper, paper_behind
 from formwatch.dirt.contrast import Picture, Shares
-from formwatch.dirt.count import SheetCount, count_sheet
+from formwatch.dirt.count import ScanCount, count_sheet
 from formwatch.dirt.particle import MARGIN
 from formwatch.dirt.settings import CountSettings
 from formwatch.lab.synthesis.f_test import FTest
@@ -19,6 +19,7 @@ from formwatch.lab.synthesis.library import Entry
 from formwatch.lab.synthesis.placing import claim_place, grown
 from formwatch.lab.synthesis.stamp import Stamp
 from formwatch.lab.synthesis.truth import Placed
+from formwatch.texture.sheet_finder.preview import resized
 from formwatch_drivers.images import Image
 
 # How far a particle's blur reaches over the paper.
@@ -40,10 +41,10 @@ class Background:
 
     @classmethod
     def of(
-        cls, image: Image, count: SheetCount, settings: CountSettings, rng: np.random.Generator
+        cls, image: Image, count: ScanCount, settings: CountSettings, rng: np.random.Generator
     ) -> Self:
-        image = Image(image.pixels.copy(), image.full_scale, count.dpi)
-        free = _stretched(count.inspected, image.pixels.shape)
+        image = replace(image, pixels=image.pixels.copy(), dpi=count.dpi)
+        free = resized(count.inspected, image.pixels.shape)
         clean = free.copy()
         f_test = _erase(image, count, clean, rng)
         # A stain can leave a piece of its haze behind, which would be dirt without a label.
@@ -54,7 +55,7 @@ class Background:
             _erase(image, left, clean, rng)
         picture = Picture(image.pixels, image.full_scale, 25.4 / count.dpi)
         blocks = picture.shrink(block_side(picture))
-        inside = _stretched(count.inspected, blocks.shape)
+        inside = resized(count.inspected, blocks.shape)
         paper = paper_behind(blocks_of_paper(blocks, inside, inside.shape))
         return cls(image, count.dpi, free, paper, f_test)
 
@@ -71,7 +72,7 @@ class Background:
         truth = []
         # The large ones first, while there is room.
         for entry in sorted(entries, key=lambda entry: -entry.particle.area_mm2):
-            stamp = Stamp.of(entry.particle).turned(rng.uniform(0, 360))
+            stamp = Stamp.of(entry.particle.with_gamma(self.image.gamma)).turned(rng.uniform(0, 360))
             room = claim_place(self.free, _swollen(stamp.weight > 0, gap_px), rng)
             box = grown(room, -gap_px, mask.shape)
             row, column = (
@@ -85,7 +86,7 @@ class Background:
 
 
 def _erase(
-    image: Image, count: SheetCount, clean: NDArray[np.bool_], rng: np.random.Generator
+    image: Image, count: ScanCount, clean: NDArray[np.bool_], rng: np.random.Generator
 ) -> FTest | None:
     """Fill in the particles and their rims, and take those places out of `clean`."""
     rim_px = max(MARGIN - 1, round(_RIM_MM * count.dpi / 25.4))
@@ -98,11 +99,6 @@ def _erase(
         clean[box] &= ~hole
         holes.append((box, hole))
     return fill_holes(image.pixels, holes, clean, count.dpi, rng)
-
-
-def _stretched(mask: NDArray[np.bool_], shape: tuple[int, ...]) -> NDArray[np.bool_]:
-    resized = cv2.resize(mask.view(np.uint8), shape[1::-1], interpolation=cv2.INTER_NEAREST_EXACT)
-    return resized.view(np.bool_)
 
 
 def _swollen(mask: NDArray[np.bool_], by_px: int) -> NDArray[np.bool_]:

@@ -9,7 +9,6 @@ from formwatch.errors import UsageError
 from formwatch.lab.synthesis.library import Entry, Library
 from formwatch.lab.synthesis.scatter import Background
 from formwatch.lab.synthesis.truth import SheetFolder
-from formwatch_drivers.images import read_image
 
 
 def shares_of(library: Library, parts: Mapping[str, float], total: float) -> dict[str, float]:
@@ -29,7 +28,7 @@ def add_sheet(
     turns = np.random.default_rng(seed).permutation(len(library.sheets))
     source = library.sheets[turns[number % len(turns)]]
     rng = np.random.default_rng([seed, number])
-    background = Background.of(read_image(source.path), source.count, source.settings, rng)
+    background = Background.of(source.image(), source.count, source.settings, rng)
     sheet_mm2, entries = background.area_mm2, library.accepted
     drawn = [
         entry
@@ -39,7 +38,7 @@ def add_sheet(
     mask, truth = background.scatter(drawn, folder.labels, rng)
     file, f_test = f"sheet-{number}.png", background.f_test
     return {
-        "file": str(folder.add(file, background.image.pixels, background.dpi, truth)),
+        "file": str(folder.add(file, background.image.pixels, background.dpi, source.gamma, truth)),
         "mask": str(folder.add_mask(file, mask, background.dpi)),
         "background": str(source.path),
         "count": len(truth),

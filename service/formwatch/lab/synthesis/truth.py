@@ -1,5 +1,6 @@
 """Ground truth: what was put on a made sheet, and where."""
 
+import codecs
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,7 +13,7 @@ from pydantic import BaseModel, ValidationError
 from formwatch.errors import FormwatchError
 from formwatch.files import make_folder, write_atomically
 from formwatch.lab.synthesis.placing import Box
-from formwatch_drivers.frame import Pixels
+from formwatch_drivers.frame import Gamma, Pixels
 from formwatch_drivers.images import write_image
 
 TRUTH_FILE = "truth.json"
@@ -62,9 +63,9 @@ class SheetFolder:
         self._sheets: list[SheetTruth] = []
         make_folder(path)
 
-    def add(self, file: str, pixels: Pixels, dpi: float, particles: Sequence[Placed]) -> Path:
+    def add(self, file: str, pixels: Pixels, dpi: float, gamma: Gamma, particles: Sequence[Placed]) -> Path:
         self._sheets.append(SheetTruth(file, tuple(particles)))
-        return self._write(file, pixels, dpi)
+        return self._write(file, pixels, dpi, gamma)
 
     def add_mask(self, file: str, mask: NDArray[np.uint8], dpi: float) -> Path:
         return self._write(f"{MASK_FOLDER}/{file}", mask, dpi)
@@ -73,10 +74,10 @@ class SheetFolder:
         truth = _TruthFile(version=1, labels=self.labels, sheets=self._sheets)
         write_atomically(self.path / TRUTH_FILE, truth.model_dump_json().encode() + b"\n")
 
-    def _write(self, file: str, pixels: Pixels, dpi: float) -> Path:
+    def _write(self, file: str, pixels: Pixels, dpi: float, gamma: Gamma | None = None) -> Path:
         path = self.path / file
         make_folder(path.parent)
-        write_image(path, pixels, dpi)
+        write_image(path, pixels, dpi, gamma)
         return path
 
 
@@ -87,6 +88,6 @@ def is_semisynthetic(folder: Path) -> bool:
 def read_truth(folder: Path) -> list[SheetTruth]:
     path = folder / TRUTH_FILE
     try:
-        return _TruthFile.model_validate_json(path.read_bytes()).sheets
+        return _TruthFile.model_validate_json(path.read_bytes().removeprefix(codecs.BOM_UTF8)).sheets
     except (OSError, ValidationError) as error:
         raise FormwatchError(f"cannot read {path}; make the sheets again") from error

@@ -11,6 +11,7 @@ from formwatch.dirt.descriptors import COLUMNS, GREY_COLUMNS, describe
 from formwatch.dirt.model import check_type_names
 from formwatch.errors import ModelError
 from formwatch.lab.synthesis.library import Library
+from formwatch_drivers.frame import Gamma
 
 FOLDS = 5
 # Four folds of ten particles are enough for the paper's mixture of seven Gaussians.
@@ -51,12 +52,13 @@ class Examples:
             yield np.flatnonzero(self.folds != fold), np.flatnonzero(self.folds == fold)
 
 
-def examples_of(library: Library) -> Examples:
+def examples_of(library: Library, gamma: Gamma | None = None) -> Examples:
+    """Describe the accepted particles, in the encoding of `gamma` or else of the first sheet."""
     entries = library.accepted
     features = COLUMNS if library.colour else GREY_COLUMNS
     labels = np.array([library.types.index(entry.type) for entry in entries])
     folds = deal_folds(labels, [each.origin for each in entries], [each.name for each in entries])
-    rows = describe([entry.particle for entry in entries], features)
+    rows = describe([entry.particle.with_gamma(gamma or library.gamma) for entry in entries], features)
     return Examples(library.types, features, rows, labels, folds)
 
 

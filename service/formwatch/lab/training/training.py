@@ -14,6 +14,7 @@ from formwatch.lab.training.classifiers import RIDGE, WITHOUT_SELECTION, classif
 from formwatch.lab.training.confusion import Confusion
 from formwatch.lab.training.examples import Examples
 from formwatch.lab.training.selection import ForwardSelector
+from formwatch_drivers.frame import Gamma
 
 # More adds minutes to an SVM's training, and next to nothing to its accuracy.
 MAX_PER_TYPE = 1500
@@ -42,7 +43,7 @@ class Trial:
 
 
 def train_model(
-    examples: Examples, dpi: float, colour: bool, candidates: Sequence[str] = CANDIDATES
+    examples: Examples, dpi: float, colour: bool, candidates: Sequence[str] = CANDIDATES, gamma: Gamma = 1.0
 ) -> tuple[DirtModel, Trial]:
     """Give the model of the best candidate, with that candidate's trial."""
     examples = examples.thinned(MAX_PER_TYPE)
@@ -63,6 +64,7 @@ def train_model(
         classifier=name,
         rule=to_rule(fitted, rows, examples.labels),
         envelopes=tuple(_envelopes(standard.of_types([k])) for k in range(len(examples.types))),
+        gamma=gamma,
     )
     return model, trial
 

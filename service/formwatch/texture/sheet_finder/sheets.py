@@ -122,9 +122,8 @@ def find_in_preview(preview: Preview, shape: tuple[int, ...]) -> SheetLayout:
     pieces = regions(grown(shrunk(paper, 2), 2), _SMALLEST_PIECE_MM2 / preview.pixel_size_mm**2)
     pieces = [piece for piece in pieces if (piece & preview.allowed).any()]
     lid = preview.colour(bed) if bed.any() and pieces else None
-    scale = np.array(shape[1::-1]) / bed.shape[::-1]
     sheets = [
-        _sheet(preview, inside, bare, lid, scale)
+        _sheet(preview, inside, bare, lid, shape)
         for piece in ([np.ones_like(bed)] if lid is None else pieces)
         for inside, bare in _split_by_shade(preview, piece)
     ]
@@ -163,15 +162,17 @@ def _split_by_shade(preview: Preview, piece: Mask) -> Iterator[tuple[Mask, Mask]
 
 
 def _sheet(
-    preview: Preview, inside: Mask, bare: Mask, lid: Colour | None, scale: NDArray[np.float64]
+    preview: Preview, inside: Mask, bare: Mask, lid: Colour | None, shape: tuple[int, ...]
 ) -> Sheet:
     # Doubling the map puts its contour on the edges of its pixels, not through their centres.
     doubled = resized(inside, (2 * len(inside), 2 * inside.shape[1]))
     contour = (max(contours(doubled), key=cv2.contourArea) + 1) // 2
-    outline = cv2.approxPolyDP(contour, 0.9, closed=True).reshape(-1, 2) * scale
+    corners = cv2.approxPolyDP(contour, 0.9, closed=True).reshape(-1, 2)
+    side = min(shape[0] // len(inside), shape[1] // inside.shape[1])
+    outline = np.where(corners == inside.shape[::-1], shape[1::-1], corners * float(side))
     holes = []
     for opening, diameter_mm in _holes(preview, inside, bare, lid):
-        x, y = (np.argwhere(opening).mean(axis=0)[::-1] + 0.5) * scale
+        x, y = (np.argwhere(opening).mean(axis=0)[::-1] + 0.5) * side
         holes.append(Hole(float(x), float(y), diameter_mm))
         inside = inside & ~grown(opening, 1)
     inside = inside & preview.allowed
