@@ -131,7 +131,9 @@ def train(
         raise UsageError(f"the model would overwrite the sheet {output}")
     require_learnable(library)
     candidates = [classifier] if classifier else CANDIDATES
-    model, trial = train_model(examples_of(library), library.dpi, library.colour, candidates, library.gamma)
+    model, trial = train_model(
+        examples_of(library), library.dpi, library.colour, candidates, library.gamma
+    )
     model = replace(model, gamma_fixed=gamma is not None)
     save_dirt_model(model, output)
     record = {
@@ -192,11 +194,15 @@ def evaluate(
             typer.echo()
 
 
-def _library(folder: Path, settings: "CountSettings", gamma: "Gamma | None", bit_depth: int | None) -> "Library":
+def _library(
+    folder: Path, settings: "CountSettings", gamma: "Gamma | None", bit_depth: int | None
+) -> "Library":
     from formwatch.lab.synthesis.library import Sheet, read_library
 
     def read_sheets(paths: Sequence[Path]) -> list["Sheet"]:
-        outcomes = process_images(paths, lambda path: Sheet.read(path, settings, gamma, bit_depth), "Counting")
+        outcomes = process_images(
+            paths, lambda path: Sheet.read(path, settings, gamma, bit_depth), "Counting"
+        )
         sheets = [result for _, result in outcomes if isinstance(result, Sheet)]
         if len(sheets) < len(outcomes):
             raise FormwatchError("stopped, since the result would lack those sheets")

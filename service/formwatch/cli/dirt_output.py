@@ -18,7 +18,9 @@ def print_scans(
     """Print a row for each scan. A table goes on to break down the `whole` by size and type."""
     rows = [*scans, {"file": "total"} | dict(whole)] if with_total else scans
     if output_format is not Format.TABLE:
-        print_records([*map(_flattened, rows)] if output_format is Format.CSV else rows, output_format)
+        print_records(
+            [*map(_flattened, rows)] if output_format is Format.CSV else rows, output_format
+        )
         return
     amounts = _AMOUNTS if whole["count_per_kg"] is None else _AMOUNTS + _PER_KG
     unusual = [

@@ -52,7 +52,15 @@ def count_dirt(
     if isinstance(model, str | os.PathLike):
         model = load_dirt_model(Path(model))
     record = count_sheet(image, CountSettings(dpi, **settings), model).record()
-    tables = ("particles", "small_particles", "classes", "types", "sheets", "holes", "scanner_lines")
+    tables = (
+        "particles",
+        "small_particles",
+        "classes",
+        "types",
+        "sheets",
+        "holes",
+        "scanner_lines",
+    )
     return DirtResult(record | {name: list(map(DirtResult, record[name])) for name in tables})
 
 
@@ -83,7 +91,7 @@ def scan_record(
     gamma: Gamma | None = None,
     bit_depth: int | None = None,
 ) -> dict[str, Any]:
-    """Return one JSON record for a file. A stack gives its total, with the records of its `pages`."""
+    """Return one JSON record for a file. A stack gives its total, with a list of `pages`."""
     pages = count_file(path, settings, model, name, gamma, bit_depth, outlines=False)
     return pages[0] if len(pages) == 1 else batch_total(pages) | {"pages": pages}
 

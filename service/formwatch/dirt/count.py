@@ -75,7 +75,7 @@ class ScanCount:
         return np.asarray(np.logical_or.reduce([each.sheet.inside for each in self.sheets]))
 
     def record(self, outlines: bool = False) -> dict[str, Any]:
-        """Return every figure and particle for JSON; with `outlines`, each one's box and outline."""
+        """Return every figure and particle for JSON. `outlines` adds each particle's shape."""
         lines = {(line.vertical, line.start): line for each in self.sheets for line in each.lines}
         holes = [asdict(hole) for each in self.sheets for hole in each.sheet.holes]
         particles = {
@@ -103,7 +103,9 @@ class ScanCount:
 
     def _sheet_record(self, result: SheetResult) -> dict[str, Any]:
         inside = result.sheet.inside
-        rings, tree = cv2.findContours(inside.view(np.uint8), cv2.RETR_CCOMP, cv2.CHAIN_APPROX_SIMPLE)
+        rings, tree = cv2.findContours(
+            inside.view(np.uint8), cv2.RETR_CCOMP, cv2.CHAIN_APPROX_SIMPLE
+        )
         scale = np.divide(self.shape[1::-1], inside.shape[::-1])
         return {
             "inspected_m2": result.inspected_m2,

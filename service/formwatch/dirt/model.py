@@ -8,7 +8,7 @@ import codecs
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Final, Literal
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
@@ -26,7 +26,7 @@ MAX_TYPES = 24
 
 # Outlines get rougher and edges sharper with resolution, even when measured in millimetres.
 _DPI_TOLERANCE = 1.1
-_VERSION = 2
+_VERSION: Final = 2
 _LARGEST_FILE_MB = 64
 _ROWS_AT_ONCE = 256
 
@@ -75,7 +75,7 @@ class DirtModel:
     """How the training scans encoded light. Particles are converted to that before they are
     classified. None is a model from format 1, which took every stored value as light."""
     gamma_fixed: bool = False
-    """Whether scans are read with `gamma` whatever their files state, as the training scans were."""
+    """Whether scans are read with `gamma` whatever their files state."""
 
     def __post_init__(self) -> None:
         check_type_names(self.types)

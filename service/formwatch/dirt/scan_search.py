@@ -101,7 +101,9 @@ class Scan:
             cells -= np.count_nonzero(plane[:, line.start // cell : line.stop // cell])
         if cells <= 0:
             raise UncountableError(NOTHING_LEFT)
-        thresholds = safe_thresholds(np.ascontiguousarray(levels[box]), settings.min_contrast, _SAMPLES)
+        thresholds = safe_thresholds(
+            np.ascontiguousarray(levels[box]), settings.min_contrast, _SAMPLES
+        )
         if settings.covers_eba_range(picture.pixel_size_mm):
             settings = replace(settings, min_area_mm2=min(settings.min_area_mm2, EBA_RANGE_MM2[0]))
         search = Search(picture, settings, paper, cell, levels, thresholds, tuple(lines))
@@ -125,7 +127,9 @@ class Scan:
         if picture.channels == 3:
             grey = np.asarray(cv2.cvtColor(grey, cv2.COLOR_RGB2GRAY), grey.dtype)
         paper = np.maximum(np.median(self._preview.light, (0, 1), keepdims=True), DARKEST_PAPER)
-        one_grey = (paper @ np.array(LUMA, np.float32))[..., None] if picture.channels == 3 else paper
+        one_grey = (
+            (paper @ np.array(LUMA, np.float32))[..., None] if picture.channels == 3 else paper
+        )
         levels = replace(picture, pixels=grey).contrast(one_grey, 1)
         self._leave_out(levels, self._visible, 1)
         histogram = cv2.calcHist([levels], [0], None, [256], [0, 256]).ravel().astype(np.int64)

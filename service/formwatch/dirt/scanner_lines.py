@@ -67,8 +67,10 @@ def find_lines(
             height = float(excess[first:last].max())
             if height <= limit or (last - first) * cell_mm > _MAX_WIDTH_MM:
                 continue
+            spare = int(cell > 1)  # The next cell may hold one dark pixel, which its mean hides.
             if _runs_from_end_to_end(plane, first - 1, last + 1, cell_mm):
-                start, stop = ((offset.start + each) * cell for each in (first - 1, last + 1))
+                start = (offset.start + first - spare) * cell
+                stop = (offset.start + last + spare) * cell
                 lines.append(Line(vertical, start, stop, height / STEPS))
     return lines
 
@@ -77,7 +79,7 @@ def _profile(plane: Levels) -> Levels:
     """Return each column's median over the inspected places of a sample of rows."""
     sample = np.sort(plane[:: max(len(plane) // _SAMPLES, 1)].T.astype(np.int16, order="C"))
     middle = (np.count_nonzero(sample == OUTSIDE, axis=1) + sample.shape[1] - 1) // 2
-    return sample[np.arange(len(sample)), middle].astype(np.uint8)
+    return np.asarray(sample[np.arange(len(sample)), middle], np.uint8)
 
 
 def _runs_from_end_to_end(plane: Levels, first: int, last: int, cell_mm: float) -> bool:

@@ -77,7 +77,9 @@ class Search:
                 if particle := self._cut_out((top + down, left + along, patch), paper):
                     found.append(particle)
             if len(found) > max_count:
-                raise UncountableError(f"there are over {max_count} particles: is the image of pulp?")
+                raise UncountableError(
+                    f"there are over {max_count} particles: is the image of pulp?"
+                )
         return found
 
     @cached_property

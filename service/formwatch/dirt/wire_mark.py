@@ -26,18 +26,20 @@ _MIN_VARIANCE_SHARE, _MIN_DEPTH = 0.1, 0.006
 # The standard deviation, in cells, of the neighbourhood that each wave is fitted in.
 _REACH = 20
 _PASSES = 4
-# Anything darker than this share of the paper's light is dirt, however regular.
-_DARKEST_MARK = 0.45
+# Anything that changes the paper's light by more than this is dirt, however regular.
+_DEEPEST_MARK = 0.55
 
 
 def find_waves(levels: Levels) -> NDArray[np.float64]:
-    """Return the frequencies (down, across) of a sheet's mark in cycles a cell; none if it is flat."""
+    """Return the frequencies (down, across) of a sheet's mark, if any, in cycles a cell."""
     side = min(_TILE, *levels.shape)
     if side < _MIN_TILE:
         return np.empty((0, 2))
     taper = np.outer(*[np.hanning(side).astype(np.float32)] * 2)
     power, weight = np.zeros((side, side), np.float32), 1e-9
-    for top, left in {tuple(np.multiply(at, np.subtract(levels.shape, side))) for at in _TILE_PLACES}:
+    for top, left in {
+        tuple(np.multiply(at, np.subtract(levels.shape, side))) for at in _TILE_PLACES
+    }:
         tile = levels[int(top) :, int(left) :][:side, :side]
         deviations, known = _deviations(tile, 1.0)
         spectrum = cv2.dft(deviations * taper, flags=cv2.DFT_COMPLEX_OUTPUT)
@@ -45,7 +47,9 @@ def find_waves(levels: Levels) -> NDArray[np.float64]:
         weight += float(np.square(taper)[known].sum()) * side**2
     power = np.fft.fftshift(power / weight)  # Each bin is now its part of the variance.
     power[side // 2 - 2 : side // 2 + 3, side // 2 - 2 : side // 2 + 3] = 0
-    ring = cv2.circle(np.zeros((2 * _RING_BINS + 1,) * 2, np.uint8), (_RING_BINS,) * 2, _RING_BINS, 1)
+    ring = cv2.circle(
+        np.zeros((2 * _RING_BINS + 1,) * 2, np.uint8), (_RING_BINS,) * 2, _RING_BINS, 1
+    )
     is_peak = (power > _PEAK_TIMES * cv2.dilate(power, ring)) & (power > 1e-5 * power.sum())
     peaks = np.argwhere(is_peak & (power == cv2.dilate(power, np.ones((5, 5), np.uint8))))
     near = np.arange(-2, 3)
@@ -74,22 +78,24 @@ def wire_mark(levels: Levels, waves: NDArray[np.float64]) -> Shares:
 
     bands = np.minimum(band(down, waves[:, 0]) @ band(across, waves[:, 1]).T, 1)
     deviations, known = _deviations(levels, HEADROOM)
-    coverage = filtered(known.astype(np.float32), band(down, np.zeros(1)) * band(across, np.zeros(1)).T)
+    coverage = filtered(
+        known.astype(np.float32), band(down, np.zeros(1)) * band(across, np.zeros(1)).T
+    )
     gain = 1 / np.maximum(coverage, 0.25)
     mark, used = np.zeros_like(deviations), known
     for number in range(_PASSES):
         rest = deviations - mark
-        if number:  # What is still much darker than the estimate is dirt.
+        if number:  # What is still far from the estimate is dirt, or the bed.
             spread = 1.48 * np.median(abs(rest[::3, ::3][known[::3, ::3]]))
-            used = known & ~_grown(rest < -max(4 * spread, 0.05))
+            used = known & ~_grown(abs(rest) > max(4 * spread, 0.05))
         mark += gain * filtered(rest * used, bands)
-    return cast(Shares, np.maximum(1 + mark, _DARKEST_MARK))
+    return 1 + mark.clip(-_DEEPEST_MARK, _DEEPEST_MARK)
 
 
 def _deviations(levels: Levels, headroom: float) -> tuple[Shares, Mask]:
     """Return the light over that of the paper, less 1, and where that is known to be paper."""
     light = (np.float32(PAPER + STEPS) - levels) * np.float32(headroom / STEPS)
-    known = (levels != OUTSIDE) & ~_grown(light < _DARKEST_MARK)
+    known = ~_grown((levels == OUTSIDE) | (abs(light - 1) > _DEEPEST_MARK))
     light -= cv2.mean(light, known.view(np.uint8))[0]
     light *= known
     return light, known

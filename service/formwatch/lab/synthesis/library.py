@@ -35,7 +35,13 @@ class Sheet:
     """The same for a copy of the scan that is mirrored, or turned by right angles."""
 
     @classmethod
-    def read(cls, path: Path, settings: CountSettings, gamma: Gamma | None = None, bit_depth: int | None = None) -> Self:
+    def read(
+        cls,
+        path: Path,
+        settings: CountSettings,
+        gamma: Gamma | None = None,
+        bit_depth: int | None = None,
+    ) -> Self:
         image = read_image(path, gamma, bit_depth)
         top = image.full_scale + 1
         histogram = cv2.calcHist([image.pixels], [0], None, [top], [0, top])
@@ -51,7 +57,9 @@ class Sheet:
     def image(self) -> Image:
         """Read the pixels again, as they were read for the count."""
         given = self.count.assumptions["bit_depth_source"] == "option"
-        return read_image(self.path, self.gamma, self.count.assumptions["bit_depth"] if given else None)
+        return read_image(
+            self.path, self.gamma, self.count.assumptions["bit_depth"] if given else None
+        )
 
     def __str__(self) -> str:
         return f"{self.path} is {'colour' if self.colour else 'grey'} at {self.count.dpi:.0f} dpi"

@@ -72,7 +72,9 @@ class Background:
         truth = []
         # The large ones first, while there is room.
         for entry in sorted(entries, key=lambda entry: -entry.particle.area_mm2):
-            stamp = Stamp.of(entry.particle.with_gamma(self.image.gamma)).turned(rng.uniform(0, 360))
+            stamp = Stamp.of(entry.particle.with_gamma(self.image.gamma)).turned(
+                rng.uniform(0, 360)
+            )
             room = claim_place(self.free, _swollen(stamp.weight > 0, gap_px), rng)
             box = grown(room, -gap_px, mask.shape)
             row, column = (

@@ -63,7 +63,9 @@ class SheetFolder:
         self._sheets: list[SheetTruth] = []
         make_folder(path)
 
-    def add(self, file: str, pixels: Pixels, dpi: float, gamma: Gamma, particles: Sequence[Placed]) -> Path:
+    def add(
+        self, file: str, pixels: Pixels, dpi: float, gamma: Gamma, particles: Sequence[Placed]
+    ) -> Path:
         self._sheets.append(SheetTruth(file, tuple(particles)))
         return self._write(file, pixels, dpi, gamma)
 
@@ -88,6 +90,8 @@ def is_semisynthetic(folder: Path) -> bool:
 def read_truth(folder: Path) -> list[SheetTruth]:
     path = folder / TRUTH_FILE
     try:
-        return _TruthFile.model_validate_json(path.read_bytes().removeprefix(codecs.BOM_UTF8)).sheets
+        return _TruthFile.model_validate_json(
+            path.read_bytes().removeprefix(codecs.BOM_UTF8)
+        ).sheets
     except (OSError, ValidationError) as error:
         raise FormwatchError(f"cannot read {path}; make the sheets again") from error

@@ -58,7 +58,9 @@ def examples_of(library: Library, gamma: Gamma | None = None) -> Examples:
     features = COLUMNS if library.colour else GREY_COLUMNS
     labels = np.array([library.types.index(entry.type) for entry in entries])
     folds = deal_folds(labels, [each.origin for each in entries], [each.name for each in entries])
-    rows = describe([entry.particle.with_gamma(gamma or library.gamma) for entry in entries], features)
+    rows = describe(
+        [entry.particle.with_gamma(gamma or library.gamma) for entry in entries], features
+    )
     return Examples(library.types, features, rows, labels, folds)
 
 

@@ -85,8 +85,16 @@ def _particle(example: Example) -> Particle:
     unused = dict.fromkeys(("x", "y", "area_mm2", "contrast", "black_area_mm2"), 0.0)
     size_mm, paper = 25.4 / example["dpi"], tuple(example["paper"])
     return Particle(
-        0, 0, mask, pixels, example["full_scale"], size_mm, paper,
-        **unused, type=None, gamma=example["gamma"]
+        0,
+        0,
+        mask,
+        pixels,
+        example["full_scale"],
+        size_mm,
+        paper,
+        **unused,
+        type=None,
+        gamma=example["gamma"],
     )
 
 

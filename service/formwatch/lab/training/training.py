@@ -43,7 +43,11 @@ class Trial:
 
 
 def train_model(
-    examples: Examples, dpi: float, colour: bool, candidates: Sequence[str] = CANDIDATES, gamma: Gamma = 1.0
+    examples: Examples,
+    dpi: float,
+    colour: bool,
+    candidates: Sequence[str] = CANDIDATES,
+    gamma: Gamma = 1.0,
 ) -> tuple[DirtModel, Trial]:
     """Give the model of the best candidate, with that candidate's trial."""
     examples = examples.thinned(MAX_PER_TYPE)

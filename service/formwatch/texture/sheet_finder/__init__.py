@@ -10,4 +10,13 @@ from formwatch.texture.sheet_finder.sheets import (
     preview_side,
 )
 
-__all__ = ["PREVIEW_MM", "Hole", "Preview", "Sheet", "SheetLayout", "find_in_preview", "find_sheets", "preview_side"]
+__all__ = [
+    "PREVIEW_MM",
+    "Hole",
+    "Preview",
+    "Sheet",
+    "SheetLayout",
+    "find_in_preview",
+    "find_sheets",
+    "preview_side",
+]

@@ -40,6 +40,7 @@ _WHITE_LID = 0.82
 _BLACK_SHARE, _BLACK_LID = 0.15, 0.07
 # Scanners often show their own dark frame around the lid.
 _FRAME_MM, _FRAME_SHARE = 6.0, 0.2
+_LINE_MM = 4.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,7 +95,7 @@ def find_bed(preview: Preview) -> Mask:
     """Return the smooth part of the bed, which is empty if the picture is all paper."""
     best = np.zeros_like(preview.allowed)
     for smooth in _smooth_places(preview):
-        bed, surrounds = _bed_among(preview, smooth & preview.allowed)
+        bed, surrounds = _bed_among(preview, _across_lines(preview, smooth) & preview.allowed)
         if surrounds:
             return bed
         best = max(best, bed, key=np.count_nonzero)
@@ -107,11 +108,12 @@ def _smooth_places(preview: Preview) -> Iterator[Mask]:
     roughest = float(np.quantile(usual, 0.97))
     # In a dim picture of eight bits, one grey level is not an edge.
     least = max(_EDGE_SHARE * preview.lightest, min(1.3 / 255, 0.05 * preview.lightest))
-    calm_limit = max(least, EDGE_TIMES * float(usual.min()))
-    yield preview.steps <= calm_limit
-    smooth = preview.steps <= max(least, EDGE_TIMES * roughest)
-    if EDGE_TIMES * roughest > 1.3 * calm_limit:
-        yield smooth
+    limit, highest = (max(least, EDGE_TIMES * step) for step in (float(usual.min()), roughest))
+    while limit < highest / 1.3:
+        yield preview.steps <= limit
+        limit = max(2 * limit, highest / 16)
+    smooth = preview.steps <= highest
+    yield smooth
     # A sheet with the shade of the bed may show only by its texture, or by an arc of shadow.
     if (circle := faint_circle(preview, SHEET_MM2)) is not None:
         yield smooth & ~circle
@@ -120,10 +122,26 @@ def _smooth_places(preview: Preview) -> Iterator[Mask]:
         yield ~shrunk(grown(rough, 2), 3)
 
 
+def _across_lines(preview: Preview, smooth: Mask) -> Mask:
+    """Join the smooth places that only a scanner's line parts, along a whole column or row."""
+    joined = smooth.copy()
+    for plane, grey in (joined, preview.grey), (joined.T, preview.grey.T):
+        is_edge = np.count_nonzero(plane[::4], axis=0) < 0.1 * len(plane[::4])
+        for first, last in np.flatnonzero(np.diff(np.pad(is_edge, 1))).reshape(-1, 2).tolist():
+            if first > 1 and last < len(is_edge) - 1 and last - first <= preview.pixels(_LINE_MM):
+                sides = [first - 2, last + 1]
+                alike = np.isclose(*grey[:, sides].T, rtol=0.04) & plane[:, sides].all(axis=1)
+                plane[alike, first - 1 : last + 1] = True
+    return joined
+
+
 def _bed_among(preview: Preview, smooth: Mask) -> tuple[Mask, bool]:
-    """Return the smooth regions that are bed, and whether any of them reaches round a sheet."""
+    """Return the smooth regions that are bed, and whether it is whole and reaches round a sheet."""
     border = ~shrunk(np.pad(hull(preview.allowed), 1), preview.pixels(_FRAME_MM))[1:-1, 1:-1]
     outer = [_Region(preview, mask) for mask in regions(smooth, 6) if (mask & border).any()]
+    # Where the limit is too low for the bed's noise, its smooth places form a lace.
+    lace = [each for each in outer if share(shrunk(grown(each.mask, 1), 1), each.mask) < 0.9]
+    outer = [each for each in outer if each not in lace]
     outer.sort(key=lambda region: -int(np.count_nonzero(region.mask & border)))
     bed, on_bed = np.zeros_like(smooth), np.zeros_like(smooth)
     for region in outer:
@@ -140,7 +158,9 @@ def _bed_among(preview: Preview, smooth: Mask) -> tuple[Mask, bool]:
         is_lid = lid is not None and region.has_colour(lid)
         if is_lid or _lies_beside_paper(region, [bed, *alike]):
             bed |= region.mask
-    return bed, lid is not None
+    lace = [each for each in lace if each.area_mm2 > _SMALLEST_SHEET_MM2]
+    missed = [each for each in lace if share(each.mask, on_bed) < 0.1]
+    return bed, lid is not None and not any(each.has_colour(lid) for each in missed)
 
 
 def _sheets_within(bed: _Region) -> list[_Region]:
@@ -186,16 +206,18 @@ def _lies_beside_paper(region: _Region, not_paper: list[Mask]) -> bool:
     if np.count_nonzero(contacts) < 2 and max(contacts) < long_contact:
         return False
     rest = ~np.logical_or.reduce(not_paper) & preview.allowed
-    paper = _Region(preview, grown(shrunk(rest, 3), 2))
-    if paper.area_mm2 <= min(SHEET_MM2, _SHEET_SHARE * preview.area_mm2(preview.allowed)):
+    min_mm2 = min(SHEET_MM2, _SHEET_SHARE * preview.area_mm2(preview.allowed))
+    pieces = regions(grown(shrunk(rest, 3), 2), min_mm2 / preview.pixel_size_mm**2)
+    if not pieces:
         return False
-    if paper.is_black or not _has_sharp_edge(region, paper):
+    paper = _Region(preview, np.logical_or.reduce(pieces))
+    if paper.is_black or region.has_flocs:
         return False
-    return (
-        region.is_black
-        or (region.is_white_lid and region.light > paper.light)
-        or (paper.has_flocs and paper.texture > 3 * region.texture and not region.has_flocs)
-    )
+    is_smoother = paper.has_flocs and paper.texture > 3 * region.texture
+    if is_smoother and region.area_mm2 > SHEET_MM2 and region.is_rectangle and paper.is_convex:
+        return True
+    is_lid = region.is_black or (region.is_white_lid and region.light > paper.light)
+    return (is_lid or is_smoother) and _has_sharp_edge(region, paper)
 
 
 def _has_sharp_edge(bed: _Region, paper: _Region) -> bool:

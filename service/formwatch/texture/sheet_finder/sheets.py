@@ -30,6 +30,8 @@ _SMALLEST_PIECE_MM2 = 60.0
 # Dirt makes a step of this share of the paper's light, or more.
 _DIRT_STEP = 0.02
 _SAME_SHADE = 0.1
+_CORNERS = [0, 0, -1, -1], [0, -1, 0, -1]
+_CROSS = cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3))
 _PUNCH_DIAMETERS_MM = 3.5, 10.0
 # With no bed in view, a dark disc is a hole only if it keeps less than this share of the light.
 _BLACK_HOLE = 0.06
@@ -149,10 +151,12 @@ def _split_by_shade(preview: Preview, piece: Mask) -> Iterator[tuple[Mask, Mask]
         ):
             groups.append((colour, region))
     taken = np.zeros_like(piece)
-    for _, bare in reversed(groups):
+    for shade, bare in reversed(groups):
         # The hull takes in dirt at the rim. An excluded region may hide a corner of the sheet.
         hidden = piece & ~preview.allowed & grown(bare, 2)
-        inside = grown(hull(bare | hidden), 1) & piece & ~taken
+        at_corners = np.isclose(preview.light[_CORNERS], shade, rtol=_SAME_SHADE).all(axis=1)
+        hidden[_CORNERS] |= at_corners & (piece & grown(bare, preview.pixels(5)))[_CORNERS]
+        inside = cv2.dilate(hull(bare | hidden).view(np.uint8), _CROSS).view(np.bool_) & piece & ~taken
         for _, other in groups:
             if other is not bare:
                 inside &= ~grown(other, 2)
@@ -174,7 +178,7 @@ def _sheet(
     for opening, diameter_mm in _holes(preview, inside, bare, lid):
         x, y = (np.argwhere(opening).mean(axis=0)[::-1] + 0.5) * side
         holes.append(Hole(float(x), float(y), diameter_mm))
-        inside = inside & ~grown(opening, 1)
+        inside = inside & ~opening
     inside = inside & preview.allowed
     area_mm2 = preview.area_mm2(inside)
     return Sheet(inside, bare & inside, outline, tuple(holes), area_mm2, preview.pixel_size_mm)
