@@ -89,7 +89,7 @@ def wire_mark(levels: Levels, waves: NDArray[np.float64]) -> Shares:
             spread = 1.48 * np.median(abs(rest[::3, ::3][known[::3, ::3]]))
             used = known & ~_grown(abs(rest) > max(4 * spread, 0.05))
         mark += gain * filtered(rest * used, bands)
-    return 1 + mark.clip(-_DEEPEST_MARK, _DEEPEST_MARK)
+    return np.asarray(1 + mark.clip(-_DEEPEST_MARK, _DEEPEST_MARK))
 
 
 def _deviations(levels: Levels, headroom: float) -> tuple[Shares, Mask]:

@@ -129,8 +129,8 @@ def _across_lines(preview: Preview, smooth: Mask) -> Mask:
         is_edge = np.count_nonzero(plane[::4], axis=0) < 0.1 * len(plane[::4])
         for first, last in np.flatnonzero(np.diff(np.pad(is_edge, 1))).reshape(-1, 2).tolist():
             if first > 1 and last < len(is_edge) - 1 and last - first <= preview.pixels(_LINE_MM):
-                sides = [first - 2, last + 1]
-                alike = np.isclose(*grey[:, sides].T, rtol=0.04) & plane[:, sides].all(axis=1)
+                alike = np.isclose(grey[:, first - 2], grey[:, last + 1], rtol=0.04)
+                alike &= plane[:, first - 2] & plane[:, last + 1]
                 plane[alike, first - 1 : last + 1] = True
     return joined
 
@@ -145,12 +145,14 @@ def _bed_among(preview: Preview, smooth: Mask) -> tuple[Mask, bool]:
     outer.sort(key=lambda region: -int(np.count_nonzero(region.mask & border)))
     bed, on_bed = np.zeros_like(smooth), np.zeros_like(smooth)
     for region in outer:
-        is_sheet = share(region.mask, on_bed) > 0.5
+        is_sheet = share(region.mask, on_bed) > 0.3
         if is_sheet and not (bed.mean() < _FRAME_SHARE and region.is_white_lid):
             continue
         for sheet in _sheets_within(region):
             bed |= region.mask
-            on_bed |= sheet.mask if sheet.is_convex else sheet.mask & hull(region.mask)
+            # Beyond the hull, the patch may go on into more bed. Only its colour could tell.
+            enclosed = _Region(preview, sheet.mask & hull(region.mask))
+            on_bed |= sheet.mask if enclosed.has_colour(region.colour) else enclosed.mask
     lid = preview.colour(bed) if on_bed.any() else None
     others = [each for each in outer if max(share(each.mask, m) for m in (bed, on_bed)) < 0.1]
     for region in others:

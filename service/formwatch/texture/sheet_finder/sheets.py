@@ -156,7 +156,9 @@ def _split_by_shade(preview: Preview, piece: Mask) -> Iterator[tuple[Mask, Mask]
         hidden = piece & ~preview.allowed & grown(bare, 2)
         at_corners = np.isclose(preview.light[_CORNERS], shade, rtol=_SAME_SHADE).all(axis=1)
         hidden[_CORNERS] |= at_corners & (piece & grown(bare, preview.pixels(5)))[_CORNERS]
-        inside = cv2.dilate(hull(bare | hidden).view(np.uint8), _CROSS).view(np.bool_) & piece & ~taken
+        inside = (
+            cv2.dilate(hull(bare | hidden).view(np.uint8), _CROSS).view(np.bool_) & piece & ~taken
+        )
         for _, other in groups:
             if other is not bare:
                 inside &= ~grown(other, 2)
