@@ -3,7 +3,8 @@
 Process variables all wander, so their levels correlate by chance. The method therefore compares
 changes, at several time scales and lags: wavelet cross-correlation with the Haar wavelet
 (Whitcher, Guttorp and Percival 2000). Standard errors follow Bartlett (1935), and p-values are
-Bonferroni-corrected for every variable, scale and lag that was tried.
+Bonferroni-corrected for every variable, scale and lag that was tried. The significant variables
+come first. Within each part, the order is that of the Bayes factors, multiplied over the scales.
 """
 
 import math
@@ -100,7 +101,7 @@ def rank_causes(
     widths = [1]
     while even.steps >= 2 * MIN_PAIRS * _SCALE_RATIO * widths[-1]:
         widths.append(_SCALE_RATIO * widths[-1])
-    scales = [correlate(even.changes(width), width, max_lag) for width in widths]
+    scales = [correlate(even.changes(width), even.deviations, width, max_lag) for width in widths]
 
     z = np.array([scale.z for scale in scales])
     best, strengths = z.argmax(axis=0), z.max(axis=0)
@@ -110,7 +111,8 @@ def rank_causes(
         min(max(int(tests), 1) * math.erfc(scales[index].robust_z[row] / math.sqrt(2)), 1.0)
         for row, index in enumerate(best)
     ]
-    ranking = sorted(range(len(names)), key=lambda row: (p_values[row] >= alpha, -strengths[row]))
+    evidence = np.where(strengths > 0, sum(scale.log_bayes_factor for scale in scales), -np.inf)
+    ranking = sorted(range(len(names)), key=lambda row: (p_values[row] >= alpha, -evidence[row]))
     groups = _group(ranking, [scales[index] for index in best])
 
     def describe(row: int) -> Cause:

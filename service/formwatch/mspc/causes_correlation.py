@@ -9,6 +9,7 @@ from formwatch.mspc.causes_series import Floats
 
 MIN_PAIRS = 12
 """With fewer independent changes than this in common, a variable is not compared."""
+_PRIOR_EFFECT = 0.6  # The expected size of a link, in standard deviations of both series' levels.
 _LINEAR_UP_TO = 0.4  # Of the mean absolute change; larger changes count by their logarithm.
 
 
@@ -20,6 +21,8 @@ class Correlations:
     """The absolute correlation divided by its standard error."""
     robust_z: Floats
     """The same, allowing for both series being restless at the same times. Never above `z`."""
+    log_bayes_factor: Floats
+    """The evidence for a link large enough to matter, against none, averaged over the lags."""
     lag_steps: Floats
     correlation: Floats
     slope: Floats
@@ -27,9 +30,10 @@ class Correlations:
     """The correlations of the variables with each other, at no lag."""
 
 
-def correlate(changes: Floats, width: int, max_lag: int) -> Correlations:
+def correlate(changes: Floats, deviations: Floats, width: int, max_lag: int) -> Correlations:
     """Correlate the first row with each other row, delayed by 0 to `max_lag` steps."""
     from scipy import fft
+    from scipy.special import logsumexp
 
     length = changes.shape[1]
     reach = min(4 * width + 8, length // 4)
@@ -62,6 +66,14 @@ def correlate(changes: Floats, width: int, max_lag: int) -> Correlations:
     variance = np.maximum(variance, lagged_sums(y * y, x * x) - products**2 / pairs)
     robust_z = np.abs(products) / np.sqrt(inflation * variance)
 
+    # Wakefield's (2009) approximate Bayes factor. A noisy variable with a slight link reaches the
+    # same z as a smooth one that explains much of the target, and this tells the two apart.
+    roughness = _ratio(np.abs(changes).sum(axis=1), known.sum(axis=1) * deviations)
+    expected_z2 = (_PRIOR_EFFECT * _ratio(roughness[1:, None], roughness[:1])) ** 2
+    expected_z2 = expected_z2 * usable * pairs / inflation
+    log_factors = (z * z * expected_z2 / (1 + expected_z2) - np.log1p(expected_z2)) / 2
+    evidence = logsumexp(log_factors, axis=1) - np.log(max_lag + 1)
+
     lags = z.argmax(axis=1)
     best = np.arange(len(x)), lags
     slope = np.zeros(len(x))
@@ -72,7 +84,9 @@ def correlate(changes: Floats, width: int, max_lag: int) -> Correlations:
             slope[row] = weights @ changes[0, lag:] / moved
     unit = _ratio(x, np.linalg.norm(x, axis=1, keepdims=True))
     correlation = np.clip(products[best] / np.sqrt(energies[best]), -1, 1)
-    return Correlations(z[best], robust_z[best], lags * 1.0, correlation, slope, unit @ unit.T)
+    return Correlations(
+        z[best], robust_z[best], evidence, lags * 1.0, correlation, slope, unit @ unit.T
+    )
 
 
 def _centred(values: Floats, known: NDArray[np.bool_]) -> Floats:

@@ -22,6 +22,8 @@ class EvenSeries:
     counts: Floats
     ranges: Floats
     """Each series' highest value less its lowest, after averaging over one step."""
+    deviations: Floats
+    """Each series' standard deviation, likewise."""
     first_segment: NDArray[np.intp]
     last_segment: NDArray[np.intp]
     """The segment in force at the start and at the end of each step."""
@@ -65,7 +67,7 @@ def resample(
     steps = np.arange(filled[-1] + 1)
 
     sums, counts = np.zeros((2, len(series), len(steps) + 1))
-    ranges = np.zeros(len(series))
+    ranges, deviations = np.zeros((2, len(series)))
     for row, values in enumerate(series):
         known = np.isfinite(values)
         if known.any():
@@ -73,12 +75,14 @@ def resample(
             total = np.add.reduceat(np.where(known, values - values[known.argmax()], 0), starts)
             count = np.add.reduceat(known, starts, dtype=np.intp)
             sums[row, filled + 1], counts[row, filled + 1] = total, count
-            ranges[row] = np.ptp(total[count > 0] / count[count > 0])
+            means = total[count > 0] / count[count > 0]
+            ranges[row], deviations[row] = np.ptp(means), means.std()
     return EvenSeries(
         step_s,
         sums.cumsum(axis=1),
         counts.cumsum(axis=1),
         ranges,
+        deviations,
         first_segment=segment[np.searchsorted(step_of_row, steps)],
         last_segment=segment[np.searchsorted(step_of_row, steps, "right") - 1],
     )
