@@ -27,7 +27,7 @@ MAX_ROW_S = 5.0
 # A clock's jitter must not turn a row of five seconds into a stop.
 _STOP_S = 1.1 * MAX_ROW_S
 # This many rows and their results stay in the processor's cache.
-_CHUNK_ROWS = 8192
+_CHUNK_ROWS = 4096
 
 
 @dataclass(frozen=True, slots=True)
@@ -145,7 +145,7 @@ def backtest_model(
             peak, diagnosis = start + int(levels[start:end].argmax()), alarms[-1].diagnosis
             if levels[peak] > worst:
                 worst = levels[peak]
-                diagnosis = chart.describe(rises.outputs["comparison"][peak], rises.changes[peak])
+                diagnosis = chart.describe(rises, peak)
             end_s = float(times[first + end]) if first + end < len(times) else None
             alarms[-1] = BacktestAlarm(alarms[-1].start_s, end_s, diagnosis)
     return alarms

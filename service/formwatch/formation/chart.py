@@ -98,7 +98,7 @@ class FormationChart:
         self._gap_s = 0.0
         self._unsaved_s += duration_s
         rises = self.compare(frames, self._window)
-        (size, comparison), changes = rises.outputs[0].item(), rises.changes[0]
+        size, (_, changes) = float(rises.sizes.max()), rises.cause(0)
 
         pca, row = self.pca, self._as_pca_rows(rises.ratios[0])
         t2_parts, q_parts = pca.t2_contributions(row), pca.q_contributions(row)
@@ -108,17 +108,17 @@ class FormationChart:
         # An unusual pattern raises no alarm while it is too small to matter.
         raised_by = excess / level if level <= 1 < excess else 1.0
         t2_parts, q_parts = (self._formation_parts(parts) for parts in (t2_parts, q_parts))
-        ewma = self._chart.variables["ewma"]
+        ewma = self._chart.variables["quick"]
         normal_sd = np.hypot(
             self._settings.level_range.floor / LIMIT_SIGMAS,
-            self.noise.long_run_sd * math.sqrt(self._chart.state["ewma_variance"]),
+            self.noise.long_run_sd * math.sqrt(self._chart.state["quick_variance"]),
         )
         holds_alarm = level > 1 - self._settings.hysteresis
         better = not holds_alarm and is_better(ewma / normal_sd)
         level_limit, step_limit = self.limits_percent
         return ChartResult(
             level=level,
-            message=self.describe(comparison, changes) if holds_alarm else "",
+            message=self.describe(rises, 0) if holds_alarm else "",
             t2=t2,
             t2_limit=pca.t2_limit * raised_by,
             q=q,
@@ -157,15 +157,16 @@ class FormationChart:
 
     def levels(self, rises: Rises) -> Floats:
         """Return the `level` of many windows. It is exact wherever it can hold an alarm."""
-        levels = np.asarray(rises.outputs["size"] ** 2, float)
+        levels = np.asarray(rises.sizes.max(axis=1) ** 2)
         high = np.flatnonzero(levels > 1 - self._settings.hysteresis)
         pca, rows = self.pca, self._as_pca_rows(rises.ratios[high])
         excess = np.maximum(pca.t2(rows) / pca.t2_limit, pca.q(rows) / pca.q_limit)
         levels[high] = np.minimum(levels[high], excess)
         return levels
 
-    def describe(self, comparison: int, changes: Floats) -> str:
+    def describe(self, rises: Rises, window: int) -> str:
         """Return a sentence that says which floc sizes have risen, and in what way."""
+        comparison, changes = rises.cause(window)
         sentence = describe(self._spec, changes)
         if comparison == INTERMITTENT:
             return f"intermittent: {sentence}"

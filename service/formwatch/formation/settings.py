@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 from formwatch.mspc.adaptive_limits import LimitRange
 
-# The limits start here, and never go further without a setting.
-_WIDEST_LEVEL_PERCENT = 25.0
-_WIDEST_STEP_PERCENT = 15.0
+# No limit goes further without a setting. The level limit starts here.
+_WIDEST_PERCENT = 25.0
+_FIRST_STEP_PERCENT = 15.0
 # The lowest limits that wander allows, in its standard deviations. They equal the default floors.
 _LEVEL_PER_WANDER = 8.0
 _STEP_PER_WANDER = 8 / 3
@@ -55,15 +55,15 @@ class ChartSettings:
     def level_range(self) -> LimitRange:
         """Return the range of the level limit, as a change in the logarithm of a band."""
         floor = max(self.smallest_change_percent, _LEVEL_PER_WANDER * self.wander_percent)
-        return _range(floor, _WIDEST_LEVEL_PERCENT, self.level_limit_percent)
+        return _range(floor, _WIDEST_PERCENT, self.level_limit_percent)
 
     @property
     def step_range(self) -> LimitRange:
         """Return the range of the step limit, as a change in the logarithm of a band."""
         floor = max(self.smallest_step_percent, _STEP_PER_WANDER * self.wander_percent)
-        return _range(floor, _WIDEST_STEP_PERCENT, self.step_limit_percent)
+        return _range(floor, _FIRST_STEP_PERCENT, self.step_limit_percent)
 
 
-def _range(floor: float, widest: float, pinned: float | None) -> LimitRange:
-    percents = (pinned, pinned) if pinned else (floor, max(floor, widest))
+def _range(floor: float, start: float, pinned: float | None) -> LimitRange:
+    percents = [pinned or max(floor, each) for each in (floor, start, _WIDEST_PERCENT)]
     return LimitRange(*(math.log1p(percent / 100) for percent in percents))

@@ -44,6 +44,8 @@ class RowNoise(NamedTuple):
     """The standard deviation of one row."""
     long_run_sd: Floats
     """That of a mean of n rows, times the root of n. It is larger if rows are correlated."""
+    reference_sd: Floats
+    """That of the mean of all the rows."""
 
 
 def estimate_noise(rows: Floats, batch_size: int) -> RowNoise:
@@ -52,9 +54,10 @@ def estimate_noise(rows: Floats, batch_size: int) -> RowNoise:
     batches = rows[: len(rows) // size * size].reshape(-1, size, rows.shape[1]).mean(axis=1)
     single, batch = successive_difference_sd(rows), successive_difference_sd(batches)
     # An estimate from few rows may be too low: add two of its standard errors.
-    margin = 1 + 1.5 / math.sqrt(len(np.unique(rows.sum(axis=1))))
+    root_n = math.sqrt(len(np.unique(rows.sum(axis=1))))
+    margin = 1 + 1.5 / root_n
     long_run = np.maximum(single, batch * math.sqrt(size))
-    return RowNoise(margin * np.maximum(single, batch), margin * long_run)
+    return RowNoise(margin * np.maximum(single, batch), margin * long_run, long_run / root_n)
 
 
 def successive_difference_sd(rows: Floats) -> Floats:

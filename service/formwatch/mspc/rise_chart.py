@@ -10,7 +10,8 @@ from formwatch.mspc.adaptive_limits import History, LimitRange
 from formwatch.mspc.noise import RowNoise
 from formwatch.mspc.pca import Floats
 from formwatch.mspc.rise_kernel import (
-    OUTPUT,
+    INTERMITTENT,
+    LEVEL,
     PERIOD_S,
     STATE,
     VARIABLE,
@@ -22,17 +23,27 @@ from formwatch.mspc.rise_kernel import (
 # A limit moves only by this share or more, so that a person can read every change.
 _MIN_LIMIT_CHANGE = 0.1
 _FIRST_BASELINE_S = 4.0
-_SAVED_FIELDS = ("held_step", "step_origin", "history_sum")
+_NEAR_LIMIT = 0.7
+_SAVED_FIELDS = ("slow", "held_step", "step_origin", "history_sum")
 
 
 class Rises(NamedTuple):
     """The result of consecutive windows, a row for each."""
 
-    outputs: Records
+    sizes: Floats
+    """For each comparison, the largest rise divided by its limit."""
     ratios: Floats
-    """Each variable's rise, divided by its limit."""
+    """For each variable, the largest rise divided by its limit."""
     changes: Floats
-    """Each variable's change, in the comparison that `outputs` names."""
+    """For each comparison, the change in each variable."""
+
+    def cause(self, window: int) -> tuple[int, Floats]:
+        """Return the comparison that best describes a window, and its changes."""
+        sizes = self.sizes[window]
+        comparison = LEVEL if sizes[LEVEL] > 1 else int(sizes.argmax())
+        # Bursts are over the level limit too, and the rhythm is what the operator cannot see.
+        comparison = INTERMITTENT if sizes[INTERMITTENT] > _NEAR_LIMIT else comparison
+        return comparison, self.changes[window, comparison]
 
 
 class _SavedChart(BaseModel):
@@ -42,7 +53,7 @@ class _SavedChart(BaseModel):
     limits: tuple[float, float]
     history_s: float
     largest_fall: float
-    variables: list[tuple[float, float, float]]
+    variables: list[tuple[float, float, float, float]]
 
 
 class RiseChart:
@@ -51,12 +62,13 @@ class RiseChart:
     def __init__(self, noise: RowNoise, level_range: LimitRange, step_range: LimitRange) -> None:
         self.history = History()
         self.variables = np.zeros(len(noise.row_sd), VARIABLE)
-        self.variables["frame_sd"], self.variables["long_run_sd"] = noise
+        for name, values in noise._asdict().items():
+            self.variables[name] = values
         self._states = np.zeros(1, STATE)
         self.state = self._states[0]
-        self.state["min_level_limit"], self.state["rebase_s"] = level_range.floor, _FIRST_BASELINE_S
+        self.state["level_floor"], self.state["rebase_s"] = level_range.floor, _FIRST_BASELINE_S
         self._ranges = level_range, step_range
-        self._set_limits(level_range.widest, step_range.widest)
+        self._set_limits(level_range.start, step_range.start)
 
     @property
     def limits(self) -> tuple[float, float]:
@@ -65,11 +77,11 @@ class RiseChart:
 
     def update(self, rows: Floats, windows: Records) -> Rises:
         """Compare windows of `rows`, which are changes from the reference."""
-        shape = len(windows), len(self.variables)
-        rises = Rises(np.empty(len(windows), OUTPUT), np.empty(shape), np.empty(shape))
+        n, m = len(windows), len(self.variables)
+        rises = Rises(np.zeros((n, 4)), np.zeros((n, m)), np.empty((n, 4, m)))
         rows, done = np.ascontiguousarray(rows), 0
         while done < len(windows):
-            rest = rises.outputs[done:], rises.ratios[done:], rises.changes[done:]
+            rest = (part[done:] for part in rises)
             done += compare_windows(rows, windows[done:], self.variables, self._states, *rest)
             if self.state["history_s"] >= PERIOD_S:
                 self._review_limits()
@@ -102,7 +114,9 @@ class RiseChart:
 
     def _review_limits(self) -> None:
         state, sums = self.state, self.variables["history_sum"]
-        self.history.add_hour(sums / state["history_s"], float(state["largest_fall"]))
+        means = sums / state["history_s"]
+        self.history.add_hour(means, float(state["largest_fall"]), bool(state["had_step"]))
+        state["had_step"] = False
         sums[:] = state["history_s"] = state["largest_fall"] = 0.0
         self._set_limits(*self.limits)
 
@@ -115,11 +129,11 @@ class RiseChart:
             near = (
                 abs(new - old) < _MIN_LIMIT_CHANGE * old and allowed.floor <= old <= allowed.widest
             )
-            self.state[name] = old if near and new not in allowed else new
+            self.state[name] = old if near and new not in (allowed.floor, allowed.widest) else new
 
 
 def prepare() -> None:
     """Compile or load the kernel, so that the first window need not wait for it."""
-    allowed = LimitRange(1.0, 1.0)
+    allowed = LimitRange(1.0, 1.0, 1.0)
     window = np.ones(1, WINDOW)
-    RiseChart(RowNoise(np.ones(1), np.ones(1)), allowed, allowed).update(np.zeros((2, 1)), window)
+    RiseChart(RowNoise(*np.ones((3, 1))), allowed, allowed).update(np.zeros((2, 1)), window)
