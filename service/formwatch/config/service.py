@@ -13,7 +13,7 @@ from formwatch.catalog import RULES
 from formwatch.config.cameras import AnyCamera, Source
 from formwatch.core.alarm_rules import Priority
 from formwatch.core.geometry import MachineElement
-from formwatch.core.names import Identifier, Name, Role
+from formwatch.core.names import Identifier, Name, Note, Role
 
 ADMIN = "admin"
 Port = Annotated[int, Field(ge=0, le=65535)]
@@ -68,6 +68,16 @@ class GradeConfig:
     max_formation_index: PositiveFloat | None = None
 
 
+@dataclass(frozen=True, kw_only=True)
+class ProcessVariable:
+    """A number that the DCS writes: `[process.NAME]`."""
+
+    unit: Note = ""
+    description: Note = ""
+    max_age_s: PositiveFloat | None = None
+    """After this time with no write it is not known. By default, `machine.link_timeout_s`."""
+
+
 @with_config(ConfigDict(extra="forbid", allow_inf_nan=False))
 @dataclass(frozen=True, kw_only=True)
 class Config:
@@ -79,12 +89,19 @@ class Config:
     storage: StorageConfig = StorageConfig()
     scans: ScanConfig = ScanConfig()
     grades: dict[Name, GradeConfig] = field(default_factory=dict)
+    process: Annotated[dict[Identifier, ProcessVariable], Field(max_length=200)] = field(
+        default_factory=dict
+    )
     tokens: dict[Identifier, Role] = field(default_factory=dict)
     priorities: dict[str, Priority] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         if ADMIN in self.tokens:
             raise ValueError(f"tokens.{ADMIN} always exists, as an engineer: choose another name")
+        if reserved := self.process.keys() & {"time", "step_s"}:
+            raise ValueError(
+                f"process.{min(reserved)} is a column of every trend: choose another name"
+            )
         if unknown := self.priorities.keys() - RULES:
             raise ValueError(f"priorities.{min(unknown)}: the alarms are {', '.join(RULES)}")
         for name in self.grades:
@@ -126,6 +143,13 @@ class Config:
     def model_grade(self, grade: str) -> str:
         """Return the grade whose model judges this one."""
         return self.grades.get(grade, GradeConfig()).same_model_as or grade
+
+    def grades_sharing(self, owner: str) -> list[str]:
+        """List the other grades that this grade's model judges."""
+        return [grade for grade in self.grades if self.model_grade(grade) == owner != grade]
+
+    def cameras_across_web(self) -> list[str]:
+        return sorted(self.cameras, key=lambda name: self.cameras[name].cd_position_mm)
 
     def index_limit(self, grade: str) -> float | None:
         """Return the grade's absolute limit, or else that of the grade whose model it shares."""

@@ -148,5 +148,7 @@ def _machine(snapshot: Snapshot) -> Iterator[Metric]:
         ("alive", snapshot.alive, 1, "1 while the service's own threads are working."),
     ):
         yield _gauge(name, help_text, [({}, value)], factor)
+    process = (({"variable": name}, each.value) for name, each in machine.process.items())
+    yield _gauge("process_variable", "As the DCS wrote it, in its configured unit.", process)
     dropped: Series = [({}, snapshot.history_dropped)]
     yield _counter("history_writes_dropped", "Writes given up while the disk failed.", dropped)

@@ -4,12 +4,20 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StrictBool, StrictInt
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    StrictBool,
+    StrictFloat,
+    StrictInt,
+)
 
 from formwatch.config.service import MachineConfig
 from formwatch.core.clock import Instant
 from formwatch.core.names import DEFAULT_GRADE, Name
-from formwatch.runtime.snapshot import MachineView
+from formwatch.runtime.snapshot import MachineView, ProcessValue
 
 Halt = Literal["sheet_break", "stopped"]
 
@@ -29,7 +37,7 @@ def _as_code(value: object) -> object:
     return int(value) if isinstance(value, float) and value.is_integer() else value
 
 
-def as_number(value: object) -> object:
+def _as_number(value: object) -> object:
     """Accept a number that is written as text."""
     if isinstance(value := _unpadded(value), str):
         with suppress(ValueError):
@@ -39,12 +47,16 @@ def as_number(value: object) -> object:
 
 def _as_speed(value: object) -> object:
     """A drive that stands still reports a little above or below zero."""
-    value = as_number(value)
+    value = _as_number(value)
     return 0.0 if isinstance(value, int | float) and -_SPEED_OFFSET_M_MIN <= value < 0 else value
 
 
+def _as_process_value(value: object) -> object:
+    return float(value) if isinstance(value, bool) else _as_number(value)
+
+
 def _as_flag(value: object) -> object:
-    value = as_number(value)
+    value = _as_number(value)
     if isinstance(value, str):
         return {"true": True, "false": False}.get(value.lower(), value)
     return bool(value) if value in (0, 1) else value
@@ -69,6 +81,9 @@ class MachineUpdate(BaseModel):
     reel: Code | None = None
     speed_m_min: Speed | None = None
     sheet_break: Annotated[StrictBool | Literal[0, 1], BeforeValidator(_as_flag)] | None = None
+    process: dict[str, Annotated[StrictFloat, BeforeValidator(_as_process_value)] | None] = Field(
+        default_factory=dict, description="Process variables that the configuration declares."
+    )
 
 
 @dataclass(frozen=True, slots=True)
@@ -107,7 +122,7 @@ class Machine:
         return "stopped" if self.says_stopped(config) and not self.speed_is_wrong else None
 
     def updated(self, update: MachineUpdate, config: MachineConfig, now: Instant) -> Self:
-        given: dict[str, Any] = update.model_dump(exclude_none=True)
+        given: dict[str, Any] = update.model_dump(exclude={"process"}, exclude_none=True)
         field_written = self.field_written | dict.fromkeys(given, now)
         grade, reel = str(given.pop("grade", self.grade)), self.reel
         number = given.pop("reel", None)
@@ -140,7 +155,7 @@ class Machine:
         """Expect nothing more from the DCS until it writes again."""
         return replace(self, speed_m_min=None, sheet_break=None, written=None, field_written={})
 
-    def view(self, now: Instant) -> MachineView:
+    def view(self, process: dict[str, ProcessValue], now: Instant) -> MachineView:
         return MachineView(
             self.grade,
             self.reel.number if self.reel else None,
@@ -150,4 +165,5 @@ class Machine:
             round(now - self.written, 3) if self.written else None,
             self.link_lost,
             {name: round(now - written, 3) for name, written in self.field_written.items()},
+            process,
         )

@@ -18,6 +18,7 @@ from formwatch.core.names import SERVICE
 from formwatch.core.service_declarations import LINK_RULE, SPEED_RULE, STORAGE_RULE
 from formwatch.runtime.channel import CameraChannel
 from formwatch.runtime.machine import Machine, Reel
+from formwatch.runtime.process_values import ProcessValues
 from formwatch.runtime.records import Records, SavedState
 from formwatch.runtime.snapshot import AlarmView, Snapshot
 from formwatch.runtime.worker_process import WorkerProcess
@@ -39,6 +40,7 @@ class Monitor:
         self.records = records
         self.folder = folder
         self.machine = records.restored.machine
+        self.process = ProcessValues(config)
         self.alarms = AlarmList(records.restored.alarms, self._record_alarm)
         self.channels: dict[str, CameraChannel] = {}
         self.learner = WorkerProcess()
@@ -146,13 +148,13 @@ class Monitor:
             with self.changing() as now:
                 for channel in self.channels.values():
                     channel.beat()
-            views, reel = self._snapshot.cameras, self.machine.reel
-            self.records.store_seconds(
-                [
-                    c.recorder.close_second(views[name], reel, now)
-                    for name, c in self.channels.items()
-                ]
-            )
+            snapshot, reel = self._snapshot, self.machine.reel
+            seconds = [
+                channel.recorder.close_second(snapshot.cameras[name], reel, now)
+                for name, channel in self.channels.items()
+            ]
+            process = {name: each.value for name, each in snapshot.machine.process.items()}
+            self.records.store_seconds(seconds, process)
         self.commit()
 
     def describe(self, alarm: Alarm, now: Instant) -> AlarmView:
@@ -193,7 +195,7 @@ class Monitor:
             now,
             {name: channel.view(self.machine, now) for name, channel in self.channels.items()},
             tuple(sorted(alarms, key=lambda a: (-get_args(Priority).index(a.priority), -a.id))),
-            self.machine.view(now),
+            self.machine.view(self.process.view(now), now),
             writer.dropped,
             alive=writer.thread.is_alive()
             and not any(channel.pipeline.stalled for channel in self.channels.values()),

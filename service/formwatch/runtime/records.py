@@ -20,9 +20,11 @@ from formwatch.runtime.pictures import encode_jpeg
 from formwatch.storage.events import EventPlace, add_detail, add_event
 from formwatch.storage.history import History
 from formwatch.storage.journal import Entry, add_entry, add_picture
+from formwatch.storage.process import add_process_second
 from formwatch.storage.readings import Second, add_seconds
 from formwatch.storage.reel_sums import add_to_reels, load_sums
 from formwatch.storage.reels import ReelRun, close_reel
+from formwatch.storage.web_variation import add_to_web
 from formwatch_drivers.frame import Frame
 
 log = logging.getLogger(__name__)
@@ -75,10 +77,13 @@ class Records:
             f"picture {alarm_id}", lambda db: add_picture(db, alarm_id, encode_jpeg(frame))
         )
 
-    def store_seconds(self, seconds: list[Second]) -> None:
+    def store_seconds(self, seconds: list[Second], process: dict[str, float | None]) -> None:
         def write(db: Connection) -> None:
             add_seconds(db, seconds)
             add_to_reels(db, seconds)
+            add_to_web(db, seconds)
+            if any(value is not None for value in process.values()):
+                add_process_second(db, seconds[0].unix_s, process)
 
         self.history.writer.add_reading(write)
 

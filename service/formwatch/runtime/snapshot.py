@@ -84,6 +84,14 @@ class AlarmView:
 
 
 @dataclass(frozen=True, slots=True)
+class ProcessValue:
+    value: float | None
+    """Null if it was never written, or is too old."""
+    unit: str
+    age_s: float | None
+
+
+@dataclass(frozen=True, slots=True)
 class MachineView:
     grade: str
     reel: int | str | None
@@ -95,6 +103,7 @@ class MachineView:
     link_lost: bool
     ages_s: Mapping[str, float] = field(default_factory=dict)
     """The time since it last wrote each field."""
+    process: Mapping[str, ProcessValue] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, slots=True)
@@ -125,4 +134,6 @@ class Snapshot:
     def stalled(self) -> "Snapshot":
         """Keep only what is still true of a snapshot that has grown old."""
         cameras = {name: view.stalled() for name, view in self.cameras.items()}
-        return replace(self, cameras=cameras, alive=False)
+        process = {name: replace(old, value=None) for name, old in self.machine.process.items()}
+        machine = replace(self.machine, speed_m_min=None, sheet_break=None, process=process)
+        return replace(self, cameras=cameras, machine=machine, alive=False)

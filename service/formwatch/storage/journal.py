@@ -48,6 +48,12 @@ def entries(
     return [_ENTRY.validate_python(dict(row)) for row in rows]
 
 
+def raising_of(db: Connection, alarm_id: int) -> Entry | None:
+    query = "SELECT * FROM journal WHERE alarm_id = ? AND action = 'raised' ORDER BY id DESC"
+    row = db.execute(query, [alarm_id]).fetchone()
+    return _ENTRY.validate_python(dict(row)) if row else None
+
+
 def add_picture(db: Connection, alarm_id: int, jpeg: bytes) -> None:
     db.execute("INSERT OR REPLACE INTO pictures (alarm_id, jpeg) VALUES (?, ?)", [alarm_id, jpeg])
 

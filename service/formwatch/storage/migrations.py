@@ -57,6 +57,18 @@ CREATE INDEX events_by_camera ON events (type, camera, time);
 CREATE INDEX events_by_reel ON events (type, reel, time);
 CREATE TABLE details (id INTEGER PRIMARY KEY, name TEXT, camera TEXT, time REAL, json TEXT);
 CREATE INDEX details_by_time ON details (name, camera, time);
+CREATE INDEX journal_by_alarm ON journal (alarm_id) WHERE action = 'raised';
+CREATE TABLE process_names (id INTEGER PRIMARY KEY, names TEXT UNIQUE);
+CREATE TABLE process_1 (id INTEGER PRIMARY KEY, time REAL, names INTEGER, means BLOB);
+CREATE INDEX process_by_time ON process_1 (time);
+CREATE TABLE process_15 (
+    id INTEGER PRIMARY KEY, time INTEGER, names INTEGER, means BLOB, counts BLOB,
+    UNIQUE (time, names)
+);
+CREATE TABLE process_300 (
+    id INTEGER PRIMARY KEY, time INTEGER, names INTEGER, means BLOB, counts BLOB,
+    UNIQUE (time, names)
+);
 
 -- Format 1 kept no sums for the reel being wound. `reels.add_old_readings` makes them gradually.
 CREATE TABLE reel_backlog AS

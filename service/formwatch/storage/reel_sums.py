@@ -59,6 +59,8 @@ class ReelSums:
     properties: dict[str, RunningStatistics] = field(default_factory=dict)
     totals: dict[str, Any] = field(default_factory=dict)
     """Each analyzer's totals, as JSON."""
+    webs: dict[str, list[RunningStatistics]] = field(default_factory=dict)
+    """Used only by `web_variation`."""
 
     def add(self, second: Second) -> None:
         values: Any = second.values
@@ -105,8 +107,12 @@ def add_to_reels(db: Connection, seconds: list[Second]) -> None:
         for second in seconds:
             if (second.reel_serial, second.camera) == key:
                 sums.add(second)
-        db.execute(
-            """INSERT INTO reel_sums VALUES (NULL, ?, ?, ?)
-            ON CONFLICT (serial, camera) DO UPDATE SET json = excluded.json""",
-            [*key, _SUMS.dump_json(sums).decode()],
-        )
+        save_sums(db, *key, sums)
+
+
+def save_sums(db: Connection, serial: int, camera: str, sums: ReelSums) -> None:
+    db.execute(
+        """INSERT INTO reel_sums VALUES (NULL, ?, ?, ?)
+        ON CONFLICT (serial, camera) DO UPDATE SET json = excluded.json""",
+        [serial, camera, _SUMS.dump_json(sums).decode()],
+    )

@@ -12,8 +12,9 @@ from pydantic import create_model
 from formwatch.core.names import Status
 from formwatch.storage.database import select_newest
 from formwatch.storage.readings import Second
-from formwatch.storage.reel_sums import PROPERTIES, TOTALS, ReelSums, add_to_reels, load_sums
+from formwatch.storage.reel_sums import PROPERTIES, TOTALS, add_to_reels, load_sums
 from formwatch.storage.series import STORED
+from formwatch.storage.web_variation import WebVariation, web_variation
 
 _OLD_READINGS_AT_A_TIME = 4000
 
@@ -49,6 +50,7 @@ _FIELDS: dict[str, Any] = {
     **{column: (float | None, None) for name in PROPERTIES for column in _statistics_of(name)},
     "out_of_limits_s": int | None,
     "out_of_limits_m": float | None,
+    **{name: (kind | None, None) for name, kind in WebVariation.__annotations__.items()},
     **dict.fromkeys(TOTALS, (dict[str, Any] | None, None)),
 }
 ReelReport: Any = create_model(
@@ -58,12 +60,14 @@ ReelReport: Any = create_model(
 )
 
 
-def report_reel(run: ReelRun, sums: ReelSums) -> Any:
+def report_reel(db: Connection, run: ReelRun, serial: int, camera_key: str) -> Any:
+    sums, web = load_sums(db, serial, camera_key), web_variation(db, serial)
     seconds = max(sums.seconds, math.floor(run.duration_s), 1)
     out_s = sums.out_of_limits_s
     speed = sums.out_of_limits_speed if sums.out_of_limits_speed.n else sums.speed
     return ReelReport(
         **asdict(run),
+        **(asdict(web) if web else {}),
         grades=sums.grades,
         length_m=sums.length_m(run.duration_s),
         measured_share=sums.measured_s / seconds,
@@ -83,7 +87,7 @@ def report_reel(run: ReelRun, sums: ReelSums) -> Any:
 
 
 def close_reel(db: Connection, run: ReelRun, serial: int, camera_key: str) -> None:
-    report = report_reel(run, load_sums(db, serial, camera_key)).model_dump_json()
+    report = report_reel(db, run, serial, camera_key).model_dump_json()
     db.execute(
         "INSERT OR REPLACE INTO reels (serial, camera, reel, time, report) VALUES (?, ?, ?, ?, ?)",
         [serial, run.camera, run.reel, run.end.timestamp(), report],

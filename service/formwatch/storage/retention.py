@@ -7,8 +7,11 @@ from sqlite3 import Connection
 
 # For each table, its share of the file and the bytes of a large row. Readings get what is left.
 _ALLOWANCES = {
-    "summaries_15": (0.08, 400),
-    "summaries_300": (0.08, 400),
+    "summaries_15": (0.08, 800),
+    "summaries_300": (0.08, 800),
+    "process_1": (0.08, 900),
+    "process_15": (0.03, 1_400),
+    "process_300": (0.01, 1_400),
     "events": (0.04, 4_000),
     "details": (0.06, 4_000),
     "reel_sums": (0.01, 2_000),

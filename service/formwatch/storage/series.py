@@ -1,5 +1,6 @@
 """The columns of each declared value: one in `readings`, and its sums in the summary tables."""
 
+import math
 from sqlite3 import Connection
 
 from formwatch.catalog import SIGNALS
@@ -42,6 +43,15 @@ def add_missing_columns(db: Connection) -> None:
             for column, definition in columns.items():
                 if column not in present:
                     db.execute(f"ALTER TABLE {table} ADD {column} {definition}")
+
+
+def plan_steps(start_s: float, end_s: float, points: int) -> tuple[float, int, int]:
+    """Divide a period into about `points` steps. Return the start, the step and the unit."""
+    step_s = max(1, math.ceil((end_s - start_s) / points))
+    unit_s = max((unit_s for unit_s in SUMMARY_STEPS_S if unit_s <= step_s), default=1)
+    # A summary has the time at which it begins.
+    first_s = start_s - start_s % unit_s if unit_s > 1 else start_s
+    return first_s, math.ceil(step_s / unit_s) * unit_s, unit_s
 
 
 def table_for(unit_s: int) -> str:

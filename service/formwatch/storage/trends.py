@@ -1,12 +1,11 @@
 """Readings over a period, downsampled for plots."""
 
-import math
 from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
 from sqlite3 import Connection
 from typing import Any
 
-from formwatch.storage.series import STORED, SUMMARY_STEPS_S, aggregate, mean_of, table_for
+from formwatch.storage.series import STORED, aggregate, mean_of, plan_steps, table_for
 
 _EXTREMES = {"peak": ("max",), "range": ("min", "max")}
 
@@ -40,11 +39,7 @@ def trend(
 
     Each value is combined as its declaration says. Peaks are kept, so no zoom hides an excursion.
     """
-    step_s = max(1, math.ceil((end_s - start_s) / points))
-    unit_s = max((unit_s for unit_s in SUMMARY_STEPS_S if unit_s <= step_s), default=1)
-    step_s = math.ceil(step_s / unit_s) * unit_s
-    if unit_s > 1:  # A summary has the time at which it begins.
-        start_s -= start_s % unit_s
+    start_s, step_s, unit_s = plan_steps(start_s, end_s, points)
     columns = trend_columns(names, unit_s)
     rows = db.execute(
         f"""SELECT CAST(time / :step AS INTEGER) * :step, {", ".join(columns.values())}

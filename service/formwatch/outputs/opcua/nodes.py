@@ -28,7 +28,7 @@ def _id(name: Any) -> ua.NodeId:
     return ua.NodeId(name, _INDEX)
 
 
-_WRITABLE = {_id(f"{MACHINE}.{key}"): key for key in MachineUpdate.model_fields}
+_WRITABLE = {_id(f"{MACHINE}.{key}"): key for key in MachineUpdate.model_fields if key != "process"}
 
 
 class Nodes:

@@ -17,6 +17,7 @@ from formwatch.outputs.rest.guard import Guard
 from formwatch.outputs.rest.problems import RESPONSES, explain_errors
 from formwatch.outputs.rest.routes import (
     alarms,
+    analysis,
     cameras,
     declarations,
     health,
@@ -27,6 +28,7 @@ from formwatch.outputs.rest.routes import (
     scans,
     simulator,
     trials,
+    web,
 )
 from formwatch.runtime.commands import Service
 
@@ -38,6 +40,8 @@ _SUBJECTS = (
     learning,
     models,
     history,
+    analysis,
+    web,
     trials,
     scans,
     simulator,

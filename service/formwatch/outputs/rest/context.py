@@ -1,8 +1,7 @@
 """What routes share: the service, a camera's name, periods of time, and pictures."""
 
 import math
-import time
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from typing import Annotated, Any
 
 from fastapi import Depends, Path, Request, Response
@@ -79,13 +78,13 @@ class Period(Parameters):
         default=None, ge=1, le=_LONGEST_S, description="In place of `start`."
     )
 
-    def span(self, default_s: float = _LONGEST_S) -> tuple[float, float]:
+    def span(
+        self, default_s: float = _LONGEST_S, longest_s: float = _LONGEST_S
+    ) -> tuple[float, float]:
         if self.start and self.last_s:
             raise UsageError("give start or last_s, not both")
-        end_s = self.end.timestamp() if self.end else time.time()
-        if self.start:
-            return span(self.start, datetime.fromtimestamp(end_s, UTC))
-        return end_s - (self.last_s or default_s), end_s
+        end = self.end or datetime.now(UTC)
+        return span(self.start or end - timedelta(seconds=self.last_s or default_s), end, longest_s)
 
     def open_span(self) -> tuple[float, float]:
         """Like `span`, but with no end unless one is given: the clock may have stepped back."""

@@ -1,6 +1,7 @@
 """All that an output may use: the snapshot, the configuration, and these commands and queries."""
 
 from formwatch.runtime.commands.alarms import AlarmCommands
+from formwatch.runtime.commands.analysis import AnalysisQueries
 from formwatch.runtime.commands.history import HistoryQueries
 from formwatch.runtime.commands.machine import MachineCommands
 from formwatch.runtime.commands.references import ReferenceCommands
@@ -19,6 +20,7 @@ class Service:
         self.references = ReferenceCommands(monitor)
         self.trials = TrialCommands(monitor)
         self.history = HistoryQueries(monitor)
+        self.analysis = AnalysisQueries(monitor)
         self.scanner = monitor.scanner
         """The process that works on posted scans."""
         self._monitor = monitor

@@ -1,6 +1,6 @@
 """Reading the past. Long results are encoded where they are made, outside the event loop."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Sequence
 from functools import partial
 from sqlite3 import Connection
 from typing import Any
@@ -9,7 +9,7 @@ from formwatch.errors import NotFoundError
 from formwatch.runtime.commands.base import CommandGroup
 from formwatch.storage import events, journal, reels
 from formwatch.storage.comparison import Difference, compare
-from formwatch.storage.reel_sums import load_sums
+from formwatch.storage.process import process_trend
 from formwatch.storage.trends import trend
 
 Period = tuple[float, float]
@@ -28,14 +28,39 @@ def _trend_rows(db: Connection, simulated: bool, *arguments: Any) -> Iterable[An
     return (point | {"simulated": simulated} for point in trend(db, *arguments))
 
 
+def _profile_rows(db: Connection, cameras: dict[str, dict[str, Any]], *arguments: Any) -> list[Any]:
+    points = (
+        point | place for key, place in cameras.items() for point in trend(db, key, *arguments)
+    )
+    return sorted(points, key=lambda point: point["time"])
+
+
 class HistoryQueries(CommandGroup):
     async def trend(
         self, camera: str, period: Period, points: int, names: Sequence[str], encode: Encoder
     ) -> bytes:
         key, simulated = self._record_name(camera), self._config.cameras[camera].source != "camera"
-        is_short = min(points, period[1] - period[0]) * len(names) <= _MAX_NUMBERS_IN_PROCESS
-        run = self._query if is_short else self._long_query
+        run = self._runner(period, points, len(names))
         return await run(_encoded, encode, _trend_rows, simulated, key, *period, points, names)
+
+    async def process_trend(
+        self, period: Period, points: int, names: Sequence[str], encode: Encoder
+    ) -> bytes:
+        if unknown := set(names) - self._config.process.keys():
+            raise NotFoundError(f"there is no process variable {min(unknown)!r}")
+        run = self._runner(period, points, len(names))
+        return await run(_encoded, encode, process_trend, *period, points, names)
+
+    async def profile(
+        self, period: Period, points: int, names: Sequence[str], encode: Encoder
+    ) -> bytes:
+        cameras = {}
+        for name in self._config.cameras_across_web():
+            camera = self._config.cameras[name]
+            place = {"camera": name, "cd_position_mm": camera.cd_position_mm}
+            cameras[self._record_name(name)] = place | {"simulated": camera.source != "camera"}
+        run = self._runner(period, points, len(names) * len(cameras))
+        return await run(_encoded, encode, _profile_rows, cameras, *period, points, names)
 
     async def journal(
         self, period: Period, camera: str | None, subject: str | None, limit: int, encode: Encoder
@@ -81,6 +106,10 @@ class HistoryQueries(CommandGroup):
     async def compare(self, camera: str, a: Period, b: Period, wander: float) -> list[Difference]:
         return await self._query(compare, self._record_name(camera), a, b, wander)
 
+    def _runner(self, period: Period, points: int, columns: int) -> Callable[..., Awaitable[bytes]]:
+        is_short = min(points, period[1] - period[0]) * columns <= _MAX_NUMBERS_IN_PROCESS
+        return self._query if is_short else self._long_query
+
     def _reports(
         self, db: Connection, period: Period, camera: str | None, number: str | None, limit: int
     ) -> list[Any]:
@@ -91,6 +120,5 @@ class HistoryQueries(CommandGroup):
             if reel and number in (None, str(reel.number)):
                 run = monitor.reel_run(reel, name, now, closed=False)
                 if run.start.timestamp() <= period[1]:
-                    sums = load_sums(db, reel.serial, self._record_name(name))
-                    found.append(reels.report_reel(run, sums))
+                    found.append(reels.report_reel(db, run, reel.serial, self._record_name(name)))
         return [*found, *reels.closed_reels(db, *period, camera, number, limit)][:limit]

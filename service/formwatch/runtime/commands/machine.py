@@ -12,6 +12,7 @@ class MachineCommands(CommandGroup):
     async def update(self, update: MachineUpdate, who: str) -> None:
         monitor = self._monitor
         with monitor.changing() as now:
+            monitor.process.update(update.process, now)
             monitor.set_machine(
                 monitor.machine.updated(update, self._config.machine, now), who, now
             )

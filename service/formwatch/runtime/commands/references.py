@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable
+from dataclasses import dataclass
 from datetime import datetime
 
 from formwatch.errors import ConflictError, ModelError, NotFoundError
@@ -12,6 +13,22 @@ from formwatch.runtime.references import References
 from formwatch.storage import marks
 from formwatch.storage.marks import Mark
 from formwatch.storage.models import ModelVersion
+
+
+@dataclass(frozen=True, slots=True)
+class LearningOutcome:
+    camera: str
+    job: TrainingJob | None
+    refused: str | None
+    """Why this camera is not learning."""
+
+
+@dataclass(frozen=True, slots=True)
+class GradeReferences:
+    grade: str
+    same_model_as: str | None
+    versions: dict[str, int | None]
+    """By camera; null where the grade has no reference."""
 
 
 class ReferenceCommands(CommandGroup):
@@ -27,7 +44,7 @@ class ReferenceCommands(CommandGroup):
         """Start learning from `seconds` of live frames, or if that is None from marked history."""
         monitor, config, channel = self._monitor, self._config, self._monitor.channel(camera)
         owner = self._owner(grade)
-        sharing = [other for other in config.grades if config.model_grade(other) == owner != other]
+        sharing = config.grades_sharing(owner)
         job = TrainingJob(camera, owner, who, seconds, extend, confirm, sharing)
         marked = None
         if seconds is None:
@@ -53,6 +70,35 @@ class ReferenceCommands(CommandGroup):
         started = learning.job
         await self._stored()
         return started
+
+    async def learn_all(
+        self, grade: str | None, seconds: float | None, extend: bool, confirm: bool, who: str
+    ) -> list[LearningOutcome]:
+        async def attempt(camera: str) -> LearningOutcome:
+            try:
+                job = await self.learn(camera, grade, seconds, extend, confirm, who)
+            except ConflictError as error:
+                return LearningOutcome(camera, None, str(error))
+            return LearningOutcome(camera, job, None)
+
+        outcomes = await asyncio.gather(*map(attempt, self._config.cameras_across_web()))
+        if not any(outcome.job for outcome in outcomes):
+            raise ConflictError("; ".join(f"{each.camera}: {each.refused}" for each in outcomes))
+        return outcomes
+
+    def by_grade(self) -> list[GradeReferences]:
+        """List the grades that are configured, are being made, or have a reference."""
+        in_force = {name: self._of(name).in_force for name in self._config.cameras_across_web()}
+        grades = {self._monitor.machine.grade, *self._config.grades}.union(*in_force.values())
+        table = []
+        for grade in sorted(grades):
+            owner = self._owner(grade)
+            versions = {
+                camera: own[owner].version.version if owner in own else None
+                for camera, own in in_force.items()
+            }
+            table.append(GradeReferences(grade, None if owner == grade else owner, versions))
+        return table
 
     def learning(self, camera: str) -> TrainingJob | None:
         learning = self._monitor.channel(camera).jobs.learning

@@ -52,6 +52,11 @@ class TrendQuery(Listing):
     value: list[_StoredName] = Field([], description="The values wanted. By default, all.")
 
 
+class ProcessQuery(Listing):
+    points: int = Field(default=1000, ge=1, le=DAY_S)
+    value: list[Name] = Field([], description="The variables wanted. By default, all.")
+
+
 class CameraListing(Listing):
     camera: Name | None = None
     limit: int = Field(default=500, ge=1, le=10_000)
@@ -85,6 +90,15 @@ async def get_trend(
         period = await history.period_of_reel(camera, query.reel)
     encode = encoder(query.format, ["time", "step_s", *trend_columns(names), "simulated"])
     return query.response(await history.trend(camera, period, query.points, names, encode))
+
+
+@router.get("/process/history", responses=_described(dict[str, float | datetime | None]))
+async def get_process_trend(service: Running, query: Annotated[ProcessQuery, Query()]) -> Response:
+    """The process variables over a period, by default the last hour, in about `points` steps."""
+    names = query.value or list(service.config.process)
+    encode = encoder(query.format, ["time", "step_s", *names])
+    period = query.span(_HOUR_S)
+    return query.response(await service.history.process_trend(period, query.points, names, encode))
 
 
 @router.get("/journal", responses=_described(Entry))
