@@ -58,10 +58,11 @@ def fit(
     """Learn what good formation looks like from images."""
     from formwatch.cli.batch import process_images
     from formwatch.files import write_atomically
-    from formwatch.formation.feature_spec import DEFAULT_LEVELS, MAX_LEVELS, Optics, spec_for
+    from formwatch.formation.feature_spec import MAX_LEVELS, Optics, spec_for
     from formwatch.formation.image_learning import MeasuredImage, learn_from_images
     from formwatch.formation.model_file import dump_model
     from formwatch.texture.signature import check_transform
+    from formwatch.texture.indices import DEFAULT_LEVELS
     from formwatch_drivers.images import read_frame
 
     depth = DEFAULT_LEVELS if levels is None else levels
@@ -77,7 +78,7 @@ def fit(
 
     def work(path: Path) -> MeasuredImage:
         frame = read_frame(path)
-        return MeasuredImage.of(path, frame, spec_for(frame, optics, method.value, wavelet, depth))
+        return MeasuredImage.of(path, frame, spec_for(frame, optics, method.value, wavelet, levels))
 
     normal, classes = _sorted_out(good, reference)
     stills, failed = {}, False

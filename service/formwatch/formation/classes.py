@@ -37,7 +37,7 @@ class Classifier:
         self._limit = squares_limit(np.ones(n_bands), _ALPHA)
 
     def name(self, bands: Floats) -> str:
-        """Give the likeliest class that the row could belong to, or "unknown"."""
+        """Return the likeliest class that the row could belong to, or "unknown"."""
         offsets = bands - self._means
         distances = np.einsum("ci,cij,cj->c", offsets, self._precisions, offsets)
         near = distances <= self._limit

@@ -1,4 +1,4 @@
-"""Saying what changed, in a papermaker's words. Changes are in the logarithm of each band."""
+"""The description of a change, in a papermaker's words. Changes are in the logarithm of each band."""
 
 import math
 from functools import cache
@@ -10,14 +10,14 @@ import numpy as np
 from formwatch.formation.assessment import Contribution, Direction
 from formwatch.formation.feature_spec import FeatureSpec
 from formwatch.mspc.pca import Floats
-from formwatch.texture.indices import WIRE_MARK_LEVELS, level_range_mm, stretch_directions
+from formwatch.texture.indices import level_range_mm, stretch_directions
 
-_NAMED_WITH_THE_LARGEST = 0.75
+_MIN_SHARE_OF_LARGEST = 0.75
 _STRETCHED = 0.1
 _UP_DEVIATIONS = 2.0
 _DOWN_DEVIATIONS = 4.0
-_FINE_AXES = np.array([0, 1, 3, 4])
-_BLURRED = np.array([-0.2, -0.2, -0.1, -0.1])
+_BLURRED = (-0.2, -0.05)  # in one level, and in the next coarser
+_BLUR_MARGIN = 0.1
 
 
 def contributions(
@@ -30,17 +30,25 @@ def contributions(
 
 
 def is_better(deviations: Floats) -> bool:
-    """Tell from standardised changes whether no formation band is up, and some are clearly down."""
+    """Return whether no formation band is up, and some are clearly down, in standard deviations."""
     return bool(deviations.max() < _UP_DEVIATIONS and deviations.min() < -_DOWN_DEVIATIONS)
 
 
-def is_blurred(changes: Floats, spread: Floats) -> bool:
-    """Tell whether both axes of both fine levels have lost, and far more than the coarsest."""
-    if len(changes) <= 3 * WIRE_MARK_LEVELS + 1:
+def is_blurred(spec: FeatureSpec, changes: Floats, spread: Floats) -> bool:
+    """Return whether two fine levels have lost on both axes, and far more than the coarsest bands.
+
+    With small pixels the very finest levels are mostly sensor noise, which blur does not change.
+    """
+    if spec.levels < 3:
         return False
-    fine = changes[_FINE_AXES]
-    lost = (fine < _BLURRED - spread[_FINE_AXES]).all()
-    return bool(lost and fine.mean() < changes[-4:-1].min() - 0.1)
+    n_fine = min(max(spec.wire_levels, 2), spec.levels - 1)
+    fine = changes[: 3 * n_fine].reshape(-1, 3)[:, :2]
+    surely = (fine + spread[: 3 * n_fine].reshape(-1, 3)[:, :2]).max(axis=1)
+    lost = (surely[:-1] < _BLURRED[0]) & (surely[1:] < _BLURRED[1])
+    if not lost.any():
+        return False
+    coarsest = max(changes[-4:-1].min(), changes[-1])
+    return bool((fine[:-1] + fine[1:])[lost].mean() / 2 < coarsest - _BLUR_MARGIN)
 
 
 def describe_better(spec: FeatureSpec, changes: Floats) -> str:
@@ -55,7 +63,7 @@ def describe(spec: FeatureSpec, changes: Floats, *, rising: bool = True) -> str:
     by_scale.append(float(changes[-1]))
     sizes = by_scale if rising else [-each for each in by_scale]
     first = last = sizes.index(max(sizes))
-    enough = _NAMED_WITH_THE_LARGEST * sizes[first]
+    enough = _MIN_SHARE_OF_LARGEST * sizes[first]
     while first > 0 and sizes[first - 1] >= enough > 0:
         first -= 1
     while last < len(sizes) - 1 and sizes[last + 1] >= enough > 0:
@@ -77,7 +85,7 @@ def describe(spec: FeatureSpec, changes: Floats, *, rising: bool = True) -> str:
 
 
 def _sizes(spec: FeatureSpec, first_level: int, last_level: int) -> str:
-    """Word a range of levels. The approximation counts as the level after the coarsest."""
+    """Describe a range of levels. The approximation counts as the level after the coarsest."""
     pixel_size_mm = spec.optics.pixel_size_mm
     low, high = (
         f"{size:.0f}" if size >= 2.5 else f"{size:.2g}"

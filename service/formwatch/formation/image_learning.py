@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -13,13 +12,12 @@ from formwatch.formation.feature_spec import FeatureSpec
 from formwatch.formation.learning import learn_model
 from formwatch.formation.model import FormationModel
 from formwatch.formation.sample import Sampler
-from formwatch.formation.static import static_shares
+from formwatch.formation.static import reference_shares
 from formwatch.formation.validity import why_invalid
 from formwatch.mspc.pca import Floats
 from formwatch_drivers.frame import Frame
 from formwatch_drivers.images import read_frame
 
-_STATIC_PAIRS = 24
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -62,7 +60,7 @@ def learn_from_images(
 
     sampler = Sampler(spec)
     samples = np.array([still.sample for still in valid])
-    samples[:, sampler.columns.static] = _static_shares(valid, sampler)
+    samples[:, sampler.columns.static] = reference_shares((read_frame(s.path) for s in valid), sampler)
     examples = {
         name: np.array(rows)
         for name, stills in classes.items()
@@ -81,14 +79,3 @@ def learn_from_images(
     left_out |= {valid[place].path: "outlier" for place in model.left_out}
     lossy = any(still.spec.lossy and still.path not in left_out for still in valid)
     return replace(model, spec=replace(spec, lossy=lossy)), left_out
-
-
-def _static_shares(stills: Sequence[MeasuredImage], sampler: Sampler) -> Floats | float:
-    """Find the camera's fixed pattern from a few files, so that it is not taken for fouling."""
-    measured = (sampler.measure(read_frame(still.path)) for still in stills[: _STATIC_PAIRS + 1])
-    shares = [
-        static_shares((first, second), sampler.spec)
-        for first, second in pairwise(measured)
-        if first.fingerprint != second.fingerprint
-    ]
-    return np.asarray(np.median(shares, axis=0)) if shares else 0.0

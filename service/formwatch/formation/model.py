@@ -10,9 +10,10 @@ from formwatch.formation.assessment import Band
 from formwatch.formation.classes import Classifier
 from formwatch.formation.feature_spec import FeatureSpec
 from formwatch.formation.sample import columns_of
+from formwatch.formation.sample import indices_of as indices_of
+from formwatch.formation.static import MIN_FOULING, chance_shares, fouling_shares
 from formwatch.mspc.noise import Noise, measure_noise
 from formwatch.mspc.pca import Floats, Pca
-from formwatch.texture.indices import Indices, formation_indices
 
 MAX_SAMPLES = 2000
 MAX_CLASSES = 20
@@ -39,12 +40,34 @@ class FormationModel:
 
     @cached_property
     def typical(self) -> Floats:
-        """Give the mean sample."""
-        return np.asarray(self.samples.mean(axis=0))
+        """The mean sample. Its wire mark is that of the samples in which it was measured."""
+        typical, mark = self.samples.mean(axis=0), columns_of(self.spec).mark
+        has_mark = self.samples[:, mark].any(axis=1)
+        typical[mark] *= len(has_mark) / max(has_mark.sum(), 1)
+        return np.asarray(typical)
+
+    @cached_property
+    def static_shares(self) -> Floats:
+        """The share of each formation band that was a static pattern, where that is significant."""
+        shares = self.typical[columns_of(self.spec).static]
+        return np.asarray(shares * (shares > chance_shares(self.spec)))
+
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        """What an engineer should know about this reference."""
+        share = self.static_shares[:-1].max(initial=0)
+        if share < MIN_FOULING:
+            return ()
+        is_fouling = fouling_shares(self.static_shares, self.spec).max() >= MIN_FOULING
+        cause = "clean the window" if is_fouling else "look for a streak or a line on the window"
+        return (
+            f"the reference has a fixed pattern: up to {share:.0%} of its texture is the same in "
+            f"every frame; {cause}, and learn again",
+        )
 
     @cached_property
     def noise(self) -> Noise:
-        """Describe how the formation bands vary."""
+        """How the formation bands vary."""
         return measure_noise(self.samples[:, columns_of(self.spec).formation])
 
     @cached_property
@@ -61,9 +84,3 @@ class FormationModel:
     def bands(self) -> tuple[Band, ...]:
         octaves = indices_of(self.typical, self.spec).octaves
         return tuple(Band(o.from_mm, o.to_mm, o.value, o.value) for o in octaves)
-
-
-def indices_of(sample: Floats, spec: FeatureSpec) -> Indices:
-    """Read a sample, or the mean of several, as a papermaker would."""
-    optics = spec.optics
-    return formation_indices(np.exp(sample[: spec.n_bands]), optics.pixel_size_mm, optics.md_axis)

@@ -10,13 +10,13 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_valida
 from formwatch.errors import ModelError
 from formwatch.formation.feature_spec import FeatureSpec
 from formwatch.formation.model import MAX_CLASSES, MAX_EXAMPLES, MAX_SAMPLES, FormationModel
-from formwatch.formation.sample import columns_of
+from formwatch.formation.sample import columns_of, pad_samples
 from formwatch.mspc.fitting import MIN_ROWS
 from formwatch.mspc.pca import Pca
 from formwatch.texture.signature import WAVELETS
 
 FORMAT = "formwatch formation model"
-VERSION = 1
+VERSION = 2
 MAX_BYTES = 8 * 2**20
 
 _Number = Annotated[float, Field(gt=-1e12, lt=1e12)]
@@ -43,7 +43,7 @@ class _StoredModel(_Stored):
     version: int
     grade: str
     source: Literal["camera", "simulated", "replay", "files"]
-    recipe: FeatureSpec
+    spec: FeatureSpec
     pca: _StoredPca
     left_out: list[int]
     times_s: list[_Number]
@@ -55,12 +55,13 @@ class _StoredModel(_Stored):
 
     @model_validator(mode="after")
     def _parts_agree(self) -> Self:
-        columns, pca, n_bands = columns_of(self.recipe), self.pca, self.recipe.n_bands
+        columns, pca, n_bands = columns_of(self.spec), self.pca, self.spec.n_bands
         rows = [row for part in (self.samples, *self.examples.values()) for row in part]
-        if self.recipe.wavelet not in WAVELETS:
-            raise ValueError(f"unknown wavelet {self.recipe.wavelet!r}")
-        if {len(row) for row in rows} != {columns.width} or len(self.times_s) != len(self.samples):
-            raise ValueError("the samples do not fit the recipe")
+        if self.spec.wavelet not in WAVELETS:
+            raise ValueError(f"unknown wavelet {self.spec.wavelet!r}")
+        width = columns.mark.start if self.version == 1 else columns.width
+        if {len(row) for row in rows} != {width} or len(self.times_s) != len(self.samples):
+            raise ValueError("the samples do not fit the spec")
         table = np.array(rows)
         if (
             np.abs(table[:, : columns.static.stop]).max() > _LARGEST_LOG_DEVIATION
@@ -71,7 +72,7 @@ class _StoredModel(_Stored):
         if {len(pca.mean), len(pca.scale), len(pca.loadings)} != {n_bands} or {
             len(row) for row in pca.loadings
         } != {len(pca.variances)}:
-            raise ValueError("the components do not fit the recipe")
+            raise ValueError("the components do not fit the spec")
         loadings = np.array(pca.loadings)
         if not np.allclose(loadings.T @ loadings, np.eye(len(pca.variances)), atol=1e-6):
             raise ValueError("the loadings are not orthonormal")
@@ -79,7 +80,7 @@ class _StoredModel(_Stored):
 
 
 def dump_model(model: FormationModel) -> bytes:
-    """Give the content of a model's file."""
+    """Return the content of a model's file."""
     pca = {name: np.asarray(getattr(model.pca, name)).tolist() for name in _StoredPca.model_fields}
     stored = _validated(
         {
@@ -87,7 +88,7 @@ def dump_model(model: FormationModel) -> bytes:
             "version": VERSION,
             "grade": model.grade,
             "source": model.source,
-            "recipe": model.spec,
+            "spec": model.spec,
             "pca": pca,
             "left_out": model.left_out,
             "times_s": model.times_s.tolist(),
@@ -111,18 +112,18 @@ def parse_model(data: bytes, name: str) -> FormationModel:
     if kind != FORMAT:
         found = "a dirt model, " if "dirt" in str(kind) else ""
         raise ModelError(f"{name} is {found}not a formation model; `formwatch fit` makes one")
-    if content.get("version") != VERSION:
+    if content.get("version") not in (1, VERSION):
         raise ModelError(
             f"{name} has format version {content.get('version')!r:.20}, and this formwatch reads "
-            f"version {VERSION}; upgrade formwatch"
+            f"versions 1 to {VERSION}; upgrade formwatch"
         )
-    stored = _validated(content, name)
+    stored = _validated(_from_version_1(content) if content["version"] == 1 else content, name)
     pca = stored.pca
     return FormationModel(
-        stored.recipe,
+        stored.spec,
         stored.grade,
         stored.source,
-        np.array(stored.samples),
+        pad_samples(stored.spec, stored.samples),
         np.array(stored.times_s),
         Pca(
             np.array(pca.mean),
@@ -133,7 +134,7 @@ def parse_model(data: bytes, name: str) -> FormationModel:
             pca.q_limit,
         ),
         tuple(stored.left_out),
-        {label: np.array(rows) for label, rows in stored.examples.items()},
+        {label: pad_samples(stored.spec, rows) for label, rows in stored.examples.items()},
     )
 
 
@@ -144,6 +145,12 @@ def load_model(path: Path) -> FormationModel:
             return parse_model(file.read(MAX_BYTES + 1), str(path))
     except OSError as error:
         raise ModelError(f"cannot read the model {path}: {error.strerror}") from error
+
+
+def _from_version_1(content: dict[str, Any]) -> dict[str, Any]:
+    """Version 1 called the spec `recipe`, and read every file as linear light."""
+    spec = content.pop("recipe", None)
+    return content | {"spec": spec | {"gamma_fixed": True} if isinstance(spec, dict) else spec}
 
 
 def _validated(content: dict[str, Any], name: str) -> _StoredModel:

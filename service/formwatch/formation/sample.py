@@ -4,10 +4,12 @@ from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from formwatch.formation.feature_spec import FeatureSpec
+from formwatch.formation.wire_mark import wire_mark_deviations
 from formwatch.mspc.pca import Floats
-from formwatch.texture.indices import WIRE_MARK_LEVELS
+from formwatch.texture.indices import Indices, formation_indices
 from formwatch.texture.signature import Correction, Measurement, measure
 from formwatch_drivers.frame import Frame
 
@@ -18,19 +20,22 @@ _LAMP_TERMS = 5
 
 @dataclass(frozen=True, slots=True)
 class Columns:
-    """Where things stand in a sample."""
+    """The layout of a sample."""
 
     bands: slice
     """The logarithm of each band's deviation relative to the light: `wire`, then `formation`."""
     wire: slice
+    """Empty if the pixels are too coarse to show the wire."""
     formation: slice
     brightness: int
     saturated: int
     lamp: slice
     static: slice
-    """The share of each formation band's variance that was staying put from frame to frame."""
+    """The share of each formation band's variance that is the same from frame to frame."""
     features: slice
-    """What the method judges a frame by: `bands`, or the paper's raw deviations at the end."""
+    """What the method judges a frame by: `bands`, or the published method's raw deviations."""
+    mark: slice
+    """The deviation of the wire mark alone, in the finest bands. Format 1 ends before it."""
     width: int
 
 
@@ -45,11 +50,14 @@ class Samples:
 
 @cache
 def columns_of(spec: FeatureSpec) -> Columns:
-    """Lay out the samples of a spec."""
-    bands, wire = spec.n_bands, 3 * min(WIRE_MARK_LEVELS, spec.levels)
+    """Return the layout of a spec's samples."""
+    bands, wire = spec.n_bands, 3 * min(spec.wire_levels, spec.levels)
     lamp = slice(bands + 2, bands + 2 + _LAMP_TERMS)
     static = slice(lamp.stop, lamp.stop + bands - wire)
     first_feature = static.stop if spec.method == "paper" else 0
+    first_mark = max(static.stop, first_feature + bands)
+    # The mark also leaks into the finest level of formation.
+    mark = slice(first_mark, first_mark + min(wire + 3, bands - 1))
     return Columns(
         bands=slice(0, bands),
         wire=slice(0, wire),
@@ -59,8 +67,33 @@ def columns_of(spec: FeatureSpec) -> Columns:
         lamp=lamp,
         static=static,
         features=slice(first_feature, first_feature + bands),
-        width=max(static.stop, first_feature + bands),
+        mark=mark,
+        width=mark.stop,
     )
+
+
+def pad_samples(spec: FeatureSpec, samples: ArrayLike) -> Floats:
+    """Bring samples of format 1 to the present layout, with no wire mark. Others are unchanged."""
+    rows, mark = np.asarray(samples, float), columns_of(spec).mark
+    if rows.shape[-1:] != (mark.start,):
+        return rows
+    return np.concatenate([rows, np.zeros((*rows.shape[:-1], mark.stop - mark.start))], axis=-1)
+
+
+def paper_variances(samples: Floats, spec: FeatureSpec) -> Floats:
+    """Return the variance of each band without the static pattern and the wire mark."""
+    columns = columns_of(spec)
+    variances = np.exp(2 * samples[..., columns.bands])
+    variances[..., columns.formation] *= 1 - samples[..., columns.static]
+    mark = samples[..., columns.mark]
+    variances[..., : mark.shape[-1]] -= mark * mark
+    return np.maximum(variances, MIN_DEVIATION**2)
+
+
+def indices_of(sample: Floats, spec: FeatureSpec) -> Indices:
+    """Return the paper's formation indices from one sample, or from the mean of several."""
+    deviations = np.sqrt(paper_variances(sample, spec))
+    return formation_indices(deviations, spec.optics.pixel_size_mm, spec.optics.md_axis)
 
 
 class Sampler:
@@ -77,7 +110,7 @@ class Sampler:
             frame.pixels, frame.full_scale, black_level, spec.wavelet, spec.levels, correction
         )
 
-    def sample(self, frame: Frame, measured: Measurement) -> Floats:
+    def sample(self, frame: Frame, measured: Measurement, *, with_mark: bool = True) -> Floats:
         """Return the frame's sample. Its static shares, which one frame cannot show, are zero."""
         columns = self.columns
         sample = np.zeros(columns.width)
@@ -88,4 +121,11 @@ class Sampler:
         if self.spec.method == "paper":
             counts = self.measure(frame, "subtract").deviations
             sample[columns.features] = counts * (255 / frame.full_scale)
+        if with_mark:
+            sample[columns.mark] = self.wire_mark(frame)
         return sample
+
+    def wire_mark(self, frame: Frame) -> Floats:
+        """Return the `mark` columns. This takes longer than the whole signature."""
+        mark = self.columns.mark
+        return wire_mark_deviations(frame, self.spec, (mark.stop - mark.start) // 3)

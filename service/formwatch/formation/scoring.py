@@ -84,8 +84,8 @@ class Scorer:
         paper, wire = deviations[columns.formation], deviations[columns.wire]
         if paper.max() > _CLEARLY:
             return False, describe(spec, changes)
-        if is_blurred(change[columns.bands], self._normal_range):
+        if is_blurred(spec, change[columns.bands], self._normal_range):
             return False, _BLURRED
         if is_better(paper):
             return True, describe_better(spec, changes)
-        return False, _WIRE_MARK_ONLY if np.abs(wire).max() > 2 * _CLEARLY else None
+        return False, _WIRE_MARK_ONLY if np.abs(wire).max(initial=0) > 2 * _CLEARLY else None

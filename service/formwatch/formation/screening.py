@@ -35,9 +35,9 @@ def find_outliers(bands: Floats) -> NDArray[np.bool_]:
 def refuse_two_states(bands: Floats, smallest: float) -> None:
     """Refuse rows that fall into two groups, in whatever order, at least `smallest` apart."""
     n = len(bands)
-    least = max(2, math.ceil(_MIN_SECOND_STATE * n))
+    min_rows = max(2, math.ceil(_MIN_SECOND_STATE * n))
     ordered = np.sort(bands - bands.mean(axis=0), axis=0)
-    below = np.arange(least, n - least + 1)[:, None]
+    below = np.arange(min_rows, n - min_rows + 1)[:, None]
     # Otsu's split of each band: the gap between the means, and the spread left within the groups.
     gaps = -ordered.cumsum(axis=0)[below[:, 0] - 1] * n / (below * (n - below))
     between = gaps**2 * below * (n - below) / n

@@ -1,111 +1,144 @@
-"""Telling what stays put, such as a smudge on the window, from the paper that moves behind it.
+"""The static pattern: what is the same in every frame, such as a smudge or a streak.
 
-In any one frame a smudge looks like poor formation. It vanishes from the difference of two frames,
-where the paper's variance doubles. Only neighbouring frames are compared, so that a replayed loop
-is not mistaken for a smudge.
+In any one frame a smudge looks like poor formation. It cancels in the difference of two frames,
+where the paper's variance doubles. Two copies of one frame are never compared, so that a replayed
+loop is not mistaken for a smudge.
 """
 
 import math
-from collections import deque
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+from itertools import islice, pairwise
 
+import cv2
 import numpy as np
 
 from formwatch.formation.feature_spec import FeatureSpec
-from formwatch.formation.sample import columns_of
+from formwatch.formation.sample import Sampler, columns_of
 from formwatch.mspc.pca import Floats
-from formwatch.texture.indices import WIRE_MARK_LEVELS
+from formwatch.texture.indices import stretch_directions
 from formwatch.texture.signature import Measurement, difference_deviations
+from formwatch.texture.transform import THUMBNAIL_LEVEL
+from formwatch_drivers.frame import Frame
 
-Pair = tuple[Measurement, Measurement]
+Shot = tuple[Frame, Measurement]
 
-_MAX_STATIC = 0.999
-_MAX_PAIRS = 20
+MAX_SHARE = 0.999
+_REFERENCE_PAIRS = 24
+_ROUNDING_VARIANCE = 1 / 8  # of the mean of two whole numbers
 _AVERAGE_S = 3.0
+_MAX_WEIGHT = 0.2
 _KEEP_CORRECTING_S = 5.0
-_SURE = 5.0  # standard deviations
-_WORTH_CORRECTING = 0.03
-_WORTH_REPORTING = 0.12
-# Without a reference, the camera's own fixed pattern is not known.
-_WORTH_REPORTING_UNAIDED = 0.25
+_SIGNIFICANT = 4.5  # standard deviations
+_MIN_CORRECTED = 0.01
+MIN_FOULING = 0.12
+# Without a reference, the camera's own static pattern is not known.
+_MIN_FOULING_UNAIDED = 0.25
 
 
-def static_shares(pair: Pair, spec: FeatureSpec) -> Floats:
-    """Give the share of each formation band's variance that two frames have in common."""
-    formation = columns_of(spec).formation
-    total = pair[0].deviations[formation] ** 2 + pair[1].deviations[formation] ** 2
-    if spec.levels <= WIRE_MARK_LEVELS:
-        return np.zeros_like(total)
-    shares = 1 - difference_deviations(*pair, spec.wavelet) ** 2 / np.maximum(total, 1e-30)
-    return np.asarray(np.clip(shares, -_MAX_STATIC, _MAX_STATIC))
+def static_shares(pairs: Iterable[tuple[Shot, Shot]], sampler: Sampler) -> Floats:
+    """Return the share of each formation band's variance that is common to a pair's frames."""
+    spec, formation = sampler.spec, sampler.columns.formation
+    total, moving = np.full((2, formation.stop - formation.start), 1e-30)
+    for (frame, first), (other, second) in pairs:
+        both = (first.deviations**2 + second.deviations**2)[formation]
+        total += both
+        if spec.wire_levels >= THUMBNAIL_LEVEL and spec.levels > THUMBNAIL_LEVEL:
+            moving += difference_deviations(first, second, spec.wavelet)[-len(both) :] ** 2
+        else:
+            # The thumbnails lack the finest levels. Use var(a - b) = 2·(var a + var b) - var(a + b).
+            pixels = np.asarray(cv2.addWeighted(frame.pixels, 0.5, other.pixels, 0.5, 0))
+            mean = sampler.measure(replace(frame, pixels=pixels))
+            rounding = _ROUNDING_VARIANCE / max(mean.mean, 1) ** 2
+            moving += 2 * both - 4 * (mean.deviations[formation] ** 2 - rounding)
+    return np.asarray(np.clip(1 - moving / total, -MAX_SHARE, MAX_SHARE))
+
+
+def reference_shares(frames: Iterable[Frame], sampler: Sampler) -> Floats:
+    """Return the static shares of a reference's first frames. Insignificant shares are zero."""
+    shots = ((frame, sampler.measure(frame)) for frame in islice(frames, _REFERENCE_PAIRS + 1))
+    shares = [
+        static_shares([(first, second)], sampler)
+        for first, second in pairwise(shots)
+        if first[1].fingerprint != second[1].fingerprint
+        and first[0].pixels.shape == second[0].pixels.shape
+        and first[0].full_scale == second[0].full_scale
+    ]
+    chance = chance_shares(sampler.spec)
+    if not shares:
+        return np.zeros_like(chance)
+    median = np.median(shares, axis=0)
+    return np.asarray(median * (median > _SIGNIFICANT * chance / math.sqrt(len(shares))))
+
+
+@cache
+def chance_shares(spec: FeatureSpec) -> Floats:
+    """Return the standard deviation of each formation band's share in two unrelated frames."""
+    bands = np.arange(spec.n_bands)[columns_of(spec).formation]
+    # Two unrelated sets of N coefficients correlate by 1/√N.
+    return np.asarray(2.0 ** np.minimum(bands // 3 + 1, spec.levels) / math.sqrt(spec.width * spec.height))
+
+
+def fouling_shares(shares: Floats, spec: FeatureSpec) -> Floats:
+    """Average each level's shares over the two directions in which a streak along MD is absent."""
+    not_md = np.array(stretch_directions(spec.optics.md_axis)) != "md"
+    return np.asarray(shares[:-1].reshape(-1, 3) @ not_md / 2)
 
 
 @dataclass(frozen=True, slots=True)
-class Finding:
+class StaticEstimate:
     """What one window's pairs of frames showed."""
 
-    paper: Floats | None = None
-    """The log formation bands with the fouling taken out; None if there is none to take out."""
+    shares: Floats
+    """The static share of each formation band. All are zero if there is nothing to correct."""
     n_pairs: int = 0
+    """How many pairs the shares rest on, if they are corrected."""
     fouled_share: float = 0.0
-    """The share of the worst level's variance that is fouling, if it is worth reporting."""
+    """The share of the worst level's variance that is fouling, if it is enough to report."""
 
 
 class StaticPattern:
-    """Follows the static shares, at the cost of one difference per window while they are normal."""
+    """Follows the static shares. While there are none, it compares one pair a window."""
 
-    def __init__(self, spec: FeatureSpec, reference: Floats | None) -> None:
+    def __init__(self, sampler: Sampler, reference: Floats | None) -> None:
         """`reference` is the static shares when the model was learnt."""
-        self._spec = spec
-        self._formation = columns_of(spec).formation
-        bands = np.arange(spec.n_bands)[self._formation]
-        levels = np.minimum(bands // 3 + 1, spec.levels)
-        # Two unrelated sets of N coefficients correlate by 1/√N, by chance.
-        self._chance = 2.0**levels / math.sqrt(spec.width * spec.height)
-        self._by_level = np.equal.outer(np.unique(bands // 3), bands // 3).astype(float)
-        directions = self._by_level.sum(axis=1)
-        self._by_level /= directions[:, None]
-        self._reportable = np.maximum(
-            _WORTH_REPORTING_UNAIDED if reference is None else _WORTH_REPORTING,
-            (_SURE - 1) * (self._by_level @ self._chance) / np.sqrt(directions),
+        self._sampler = sampler
+        self._chance = chance_shares(sampler.spec)
+        self._none = StaticEstimate(np.zeros_like(self._chance))
+        self._latest = self._none
+        self._reference = self._none.shares if reference is None else reference
+        self._min_fouling = np.maximum(
+            _MIN_FOULING_UNAIDED if reference is None else MIN_FOULING,
+            _SIGNIFICANT * fouling_shares(self._chance, sampler.spec) / math.sqrt(2),
         )
-        self._reference = (
-            np.zeros(len(bands)) if reference is None else reference * (reference > self._chance)
-        )
-        self.shares = self._reference.copy()
-        """The recent static share of each formation band."""
-        self._age_s = 0.0
+        self._average = self._none.shares.copy()
         self._correcting_s = 0.0
 
-    def new_pairs(self) -> deque[Pair]:
-        """Give a holder for no more pairs than `update` will use, since they hold thumbnails."""
-        return deque(maxlen=_MAX_PAIRS if self._correcting_s > 0 else 1)
-
-    def update(self, pairs: deque[Pair], duration_s: float) -> Finding:
-        """Take a window's pairs of neighbouring frames."""
+    def update(self, shots: Sequence[Shot], duration_s: float) -> StaticEstimate:
+        """Take a window's frames, in which neighbours differ and show different paper."""
+        pairs = list(pairwise(shots))[::-2]
         if not pairs:
-            return Finding()
-        chosen = list(pairs)[::-2]
-        shares = np.array([static_shares(pair, self._spec) for pair in chosen])
-        latest = shares.sum(axis=0) / len(chosen)
-        self._age_s += duration_s
-        weight = max(duration_s / (duration_s + _AVERAGE_S), duration_s / self._age_s)
-        self.shares += weight * (latest - self.shares)
+            return self._latest
+        is_correcting = self._correcting_s > 0 or self._reference.any()
+        shares = static_shares(pairs if is_correcting else pairs[:1], self._sampler)
+        weight = min(duration_s / (duration_s + _AVERAGE_S), _MAX_WEIGHT)
+        self._average += weight * (shares - self._average)
 
-        sure = _SURE * self._chance
-        sudden = np.abs(latest - self._reference) > sure + _WORTH_CORRECTING
-        lasting = np.abs(self.shares - self._reference) > sure * math.sqrt(weight)
-        if (sudden | lasting).any():
-            self._correcting_s = _KEEP_CORRECTING_S
-        if self._correcting_s <= 0:
-            return Finding()
+        limit = _SIGNIFICANT * self._chance
+        is_sudden = shares > limit + _MIN_CORRECTED
+        is_lasting = self._average > limit * math.sqrt(weight / (2 - weight)) + _MIN_CORRECTED
+        if (is_sudden | is_lasting).any():
+            self._correcting_s = _KEEP_CORRECTING_S + duration_s
+            if not is_correcting:
+                shares = static_shares(pairs, self._sampler)
+        elif not is_correcting:
+            self._latest = self._none
+            return self._latest
         self._correcting_s -= duration_s
 
-        totals = np.array([a.deviations * b.deviations for a, b in chosen])[:, self._formation]
-        moving = np.maximum(totals * (1 - shares) / (1 - self._reference), 1e-12)
-        fouled = self._by_level @ ((latest - self._reference) / (1 - self._reference))
-        return Finding(
-            paper=np.log(moving).mean(axis=0) / 2,
-            n_pairs=len(chosen),
-            fouled_share=float((fouled * (fouled > self._reportable)).max()),
-        )
+        added = (shares - self._reference) / (1 - self._reference)
+        fouled = fouling_shares(added, self._sampler.spec)
+        worst = float(fouled.max(initial=0, where=fouled > self._min_fouling))
+        self._latest = StaticEstimate(shares, len(pairs), worst)
+        return self._latest

@@ -10,9 +10,11 @@ from formwatch.texture.signature import Measurement
 _DARK = 0.03
 _MOSTLY = 0.5
 _FEATURELESS = 1e-4
-# Bare wire shows its weave and no flocs: the coarsest level is faint, and far fainter than it.
+# With no sheet, the coarsest level is faint. It is also far fainter than the wire's weave, or, if
+# the pixels are too coarse to show that, no stronger than the sensor's noise.
 _FAINT_FLOCS = 0.002
 _FLOCS_TO_WEAVE = 0.25
+_FLOCS_TO_NOISE = 2.0
 _BRIGHTER_WITHOUT_SHEET = 1.25
 # As shares of the reference's: no paper is that much better than it.
 _FLOCS_LEFT = 0.1
@@ -22,7 +24,7 @@ _FLOCS_LEFT_IF_BRIGHTER = 0.25
 def why_invalid(
     measured: Measurement, full_scale: int, model: FormationModel | None = None
 ) -> Invalid | None:
-    """Judge one frame. A model that suits it helps to see a break where no weave shows."""
+    """Return why a frame is invalid, or None. A matching model helps to detect a sheet break."""
     brightness = measured.mean / full_scale
     if brightness < _DARK:
         return "dark"
@@ -31,7 +33,8 @@ def why_invalid(
     details = measured.deviations.tolist()[:-1]
     strongest, coarsest = max(details), max(details[-3:])
     faint = coarsest < _FAINT_FLOCS * 2 ** (len(details) // 3)
-    if strongest < _FEATURELESS or (faint and coarsest < _FLOCS_TO_WEAVE * strongest):
+    without_flocs = coarsest < max(_FLOCS_TO_WEAVE * strongest, _FLOCS_TO_NOISE * details[2])
+    if strongest < _FEATURELESS or (faint and without_flocs):
         return "no_sheet"
     if faint and model is not None:
         columns = columns_of(model.spec)

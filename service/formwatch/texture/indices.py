@@ -1,4 +1,4 @@
-"""What a papermaker reads off a signature: formation index, octave bands, floc size, anisotropy.
+"""The formation index, octave bands, floc size and anisotropy of a signature.
 
 Sizes are wavelengths: level j covers 2^j to 2^(j+1) pixels. Its coefficients are one in 4^j of the
 pixels, so by Parseval a band with deviation s holds s²/4^j of the picture's variance.
@@ -13,12 +13,17 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-MdAxis = Literal["vertical", "horizontal"]
+from formwatch.core.geometry import WIRE_MARK_BELOW_MM, MdAxis
+
 Direction = Literal["md", "cd", "diagonal"]
 
 FORMATION_RANGE_MM = (1.0, 8.0)
 OCTAVE_EDGES_MM = (0.25, 0.5, 1.0, 2.0, 4.0, 8.0, 16.0)
-WIRE_MARK_LEVELS = 2
+DEFAULT_LEVELS, DEFAULT_WIRE_LEVELS = 5, 2
+"""For pictures with no pixel size. They are those of Reis and Bauer, and right for 0.2 mm."""
+_LONGEST_DETAIL_MM = 12.8
+# A level counts as formation if at most this much of it, in octaves, is wire mark.
+_MAX_WIRE_MARK_OVERLAP = 0.3
 _MAX_OCTAVES_OUT_OF_REACH = 0.5
 
 
@@ -47,7 +52,7 @@ class Indices:
 def formation_indices(
     deviations: NDArray[np.float64], pixel_size_mm: float | None, md_axis: MdAxis = "vertical"
 ) -> Indices:
-    """Read a signature whose deviations are relative to the light, as `measure` gives them."""
+    """Return the indices of a signature whose deviations are relative to the light."""
     weights = _weights(len(deviations) // 3, pixel_size_mm, md_axis)
     formation, md, cd, flocs, log_size, *octaves = (weights @ (deviations * deviations)).tolist()
     return Indices(
@@ -56,6 +61,27 @@ def formation_indices(
         anisotropy=math.sqrt(md / cd) if cd > 0 else None,
         octaves=tuple(map(Octave, OCTAVE_EDGES_MM, OCTAVE_EDGES_MM[1:], map(_per_cent, octaves))),
     )
+
+
+def count_levels(pixel_size_mm: float | None) -> int:
+    """Return the number of levels at which the details end nearest to 12.8 mm, and at least 3."""
+    if pixel_size_mm is None:
+        return DEFAULT_LEVELS
+    return max(round(math.log2(_LONGEST_DETAIL_MM / pixel_size_mm)) - 1, 3)
+
+
+def count_wire_levels(pixel_size_mm: float | None, below_mm: float = WIRE_MARK_BELOW_MM) -> int:
+    """Return how many of the finest levels are wire mark. All coarser bands are formation."""
+    if pixel_size_mm is None:
+        return DEFAULT_WIRE_LEVELS
+    octaves = math.log2(max(below_mm / pixel_size_mm, 1))
+    return max(math.ceil(octaves - _MAX_WIRE_MARK_OVERLAP) - 1, 0)
+
+
+def resolves_index(pixel_size_mm: float | None, levels: int | None = None) -> bool:
+    """Return whether such a signature covers enough of 1–8 mm to give a formation index."""
+    weights = _weights(levels or count_levels(pixel_size_mm), pixel_size_mm, "vertical")
+    return not math.isnan(weights[0, 0])
 
 
 def band_variances(deviations: NDArray[np.float64]) -> NDArray[np.float64]:
@@ -76,12 +102,12 @@ def sharpness(deviations: NDArray[np.float64]) -> float:
 
 
 def level_range_mm(level: int, pixel_size_mm: float) -> tuple[float, float]:
-    """Give the shortest and longest wavelength of a level, the finest being 1."""
+    """Return the shortest and longest wavelength of a level, the finest being 1."""
     return 2**level * pixel_size_mm, 2 ** (level + 1) * pixel_size_mm
 
 
 def stretch_directions(md_axis: MdAxis) -> tuple[Direction, Direction, Direction]:
-    """Tell along what the features in cH, cV and cD lie. Horizontal streaks show in cH."""
+    """Return the direction of the features in cH, cV and cD. Horizontal streaks show in cH."""
     return ("cd", "md", "diagonal") if md_axis == "vertical" else ("md", "cd", "diagonal")
 
 
@@ -91,12 +117,12 @@ def _per_cent(variance: float) -> float | None:
 
 @lru_cache(maxsize=64)
 def _weights(levels: int, pixel_size_mm: float | None, md_axis: MdAxis) -> NDArray[np.float64]:
-    """Give a row for each sum of squared deviations that the indices take; NaN if out of reach."""
+    """Return the weights of the squared deviations, a row for each sum. NaN is not resolved."""
     # The logarithms of the levels' limits. The approximation counts as one more level.
     edges = np.arange(1, levels + 3) + math.log2(pixel_size_mm or math.nan)
     formation = _overlaps(edges, *FORMATION_RANGE_MM)
-    # A direction can be had without a size.
-    directed = np.arange(levels) >= WIRE_MARK_LEVELS if np.isnan(formation[0]) else formation
+    # The anisotropy needs no pixel size.
+    directed = np.arange(levels) >= DEFAULT_WIRE_LEVELS if np.isnan(formation[0]) else formation
     stretch = np.array(stretch_directions(md_axis))
     floc_edges = np.maximum(edges, math.log2(FORMATION_RANGE_MM[0]))
     flocs, log_sizes = np.diff(floc_edges), (floc_edges[:-1] + floc_edges[1:]) / 2
@@ -116,7 +142,7 @@ def _weights(levels: int, pixel_size_mm: float | None, md_axis: MdAxis) -> NDArr
 
 
 def _overlaps(edges: NDArray[Any], from_mm: float, to_mm: float) -> NDArray[np.float64]:
-    """Weigh each level by its overlap with a range, making up for a little that is out of reach."""
+    """Weight each level by its overlap with a range. Scale up for a small unresolved part."""
     low, high = math.log2(from_mm), math.log2(to_mm)
     overlaps = np.diff(np.clip(edges[:-1], low, high))
     reached = overlaps.sum()
