@@ -1,3 +1,4 @@
+import codecs
 import json
 from dataclasses import replace
 from pathlib import Path
@@ -10,6 +11,7 @@ from formwatch.errors import ModelError
 from formwatch.formation.feature_spec import FeatureSpec, Optics
 from formwatch.formation.learning import learn_model
 from formwatch.formation.model_file import MAX_BYTES, dump_model, load_model, parse_model
+from formwatch.formation.sample import columns_of, pad_samples
 
 
 @pytest.fixture(scope="module")
@@ -38,6 +40,27 @@ def test_a_file_of_version_1_still_opens():
     assert model.pca.abnormal(model.examples["poor"][:, :13]).all()
 
 
+def test_version_1_is_saved_as_version_2_with_every_number_kept():
+    data = (Path(__file__).parents[1] / "formats" / "1" / "formation.json").read_bytes()
+    old = json.loads(data)
+    new = json.loads(dump_model(parse_model(codecs.BOM_UTF8 + data, "m")))
+    assert (new["version"], new["pca"], new["times_s"]) == (2, old["pca"], old["times_s"])
+    assert [row[:-9] for row in new["samples"]] == old["samples"]
+    assert (new["spec"]["wire_levels"], new["spec"]["gamma"]) == (2, 1.0)
+
+
+def test_history_rows_of_format_1_can_be_learnt_together_with_new_ones(spec, made_up_samples):
+    stored = '{"width":768,"height":576,"optics":{"pixel_size_mm":0.2},"levels":5}'
+    assert TypeAdapter(FeatureSpec).validate_json(stored) == spec
+    rows, mark = made_up_samples(30), columns_of(spec).mark
+    rows[:, mark] = 0.05
+    mixed = [pad_samples(spec, row[: mark.start] if i < 20 else row) for i, row in enumerate(rows)]
+    first, second = (
+        learn_model(each, range(30), spec, grade="", source="camera") for each in (rows, mixed)
+    )
+    assert second.formation_index == pytest.approx(first.formation_index)
+
+
 def test_a_long_reference_makes_a_small_file(spec, made_up_samples):
     model = learn_model(made_up_samples(20_000), range(20_000), spec, grade="", source="camera")
     assert len(dump_model(model)) < 2**20
@@ -46,7 +69,7 @@ def test_a_long_reference_makes_a_small_file(spec, made_up_samples):
 @pytest.mark.parametrize(
     ("place", "value", "message"),
     [
-        (["version"], 2, "version 2"),
+        (["version"], 3, "version 3"),
         (["format"], "formwatch dirt model", "a dirt model"),
         (["samples", 0, 0], float("nan"), "finite|less than|greater than"),
         (["samples", 0, 0], 1e6, "out of range"),
@@ -57,9 +80,9 @@ def test_a_long_reference_makes_a_small_file(spec, made_up_samples):
         (["pca", "q_limit"], 0, "q_limit"),
         (["pca", "mean"], [0], "do not fit"),
         (["pca", "loadings", 0, 0], 5, "orthonormal"),
-        (["recipe", "levels"], 99, "levels"),
-        (["recipe", "wavelet"], "db99", "wavelet"),
-        (["recipe", "optics", "pixel_size_mm"], -1, "pixel size"),
+        (["spec", "levels"], 99, "levels"),
+        (["spec", "wavelet"], "db99", "wavelet"),
+        (["spec", "optics", "pixel_size_mm"], -1, "pixel size"),
         (["source"], None, "source"),
     ],
 )
@@ -88,11 +111,13 @@ def test_a_missing_file_is_named(tmp_path):
         load_model(tmp_path / "gone.json")
 
 
-def test_a_recipe_round_trips_and_names_what_differs(spec):
+def test_a_spec_round_trips_and_names_what_differs(spec):
     adapter = TypeAdapter(FeatureSpec)
     assert adapter.validate_json(adapter.dump_json(spec)) == spec
     for change, message in (
-        ({"width": 640}, "640×576"),
+        ({"width": 320}, "320×576"),
+        ({"width": 640, "optics": Optics()}, "640×576"),
+        ({"wire_levels": 1}, "levels"),
         ({"lossy": True}, "JPEG"),
         ({"optics": Optics(0.5)}, "pixel size"),
         ({"optics": Optics(0.2, black_level=16)}, "black level"),

@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike, NDArray
 from formwatch.core import timers
 from formwatch.errors import UsageError
 from formwatch.formation.chart import FormationChart
-from formwatch.formation.feature_spec import FeatureSpec, Optics
+from formwatch.formation.feature_spec import spec_for_signature
 from formwatch.formation.learning import learn_model
 from formwatch.formation.model import FormationModel
 from formwatch.formation.sample import MIN_DEVIATION, columns_of
@@ -66,8 +66,7 @@ def backtest(
         raise UsageError(f"unknown setting {min(unknown)!r}; choose from {', '.join(known)}")
     try:
         chart_settings = ChartSettings(**settings)
-        levels = table.shape[1] // 3
-        spec = FeatureSpec(24 << levels, 18 << levels, optics=Optics(pixel_size_mm), levels=levels)
+        spec = spec_for_signature(table.shape[1], pixel_size_mm)
     except ValueError as error:
         raise UsageError(str(error)) from error
 

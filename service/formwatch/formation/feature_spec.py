@@ -6,6 +6,7 @@ from typing import Literal, get_args
 
 from formwatch.core.geometry import WIRE_MARK_BELOW_MM
 from formwatch.core.geometry import MdAxis as MdAxis
+from formwatch.formation.file_settings import FileSettings
 from formwatch.texture.indices import (
     DEFAULT_LEVELS,
     DEFAULT_WIRE_LEVELS,
@@ -13,7 +14,7 @@ from formwatch.texture.indices import (
     count_wire_levels,
 )
 from formwatch_drivers.errors import ImageError
-from formwatch_drivers.frame import Frame
+from formwatch_drivers.frame import Frame, Gamma
 
 Method = Literal["default", "paper"]
 
@@ -68,10 +69,10 @@ class FeatureSpec:
     levels: int = DEFAULT_LEVELS
     wire_levels: int = DEFAULT_WIRE_LEVELS
     """How many of the finest levels are wire mark. They raise no formation alarm."""
-    gamma: float | Literal["sRGB"] = 1.0
+    gamma: Gamma = 1.0
     """The encoding that was undone to get the light. It is a record, and is never compared."""
-    gamma_fixed: bool = False
-    """Whether files are read with `gamma`, whatever their own tags say."""
+    files: FileSettings | None = None
+    """How the reference's image files were read. None for a camera, and in format 1."""
 
     def __post_init__(self) -> None:
         if not 1 <= self.levels <= MAX_LEVELS:
@@ -160,7 +161,7 @@ def spec_for(
     wanted = levels or count_levels(optics.pixel_size_mm)
     levels = max(min(wanted, max_levels(width, height), MAX_LEVELS), 1)
     wire_levels = count_wire_levels(optics.pixel_size_mm, optics.wire_mark_below_mm)
-    transform = method, wavelet, levels, min(wire_levels, levels)
+    transform = method, wavelet, levels, min(wire_levels, levels), frame.gamma
     try:
         return FeatureSpec(width, height, frame.full_scale, frame.lossy, optics, *transform)
     except ValueError as error:

@@ -19,7 +19,6 @@ from formwatch_drivers.frame import Frame
 from formwatch_drivers.images import read_frame
 
 
-
 @dataclass(frozen=True, slots=True, eq=False)
 class MeasuredImage:
     """One image file, measured."""
@@ -60,7 +59,9 @@ def learn_from_images(
 
     sampler = Sampler(spec)
     samples = np.array([still.sample for still in valid])
-    samples[:, sampler.columns.static] = reference_shares((read_frame(s.path) for s in valid), sampler)
+    samples[:, sampler.columns.static] = reference_shares(
+        (read_frame(s.path) for s in valid), sampler
+    )
     examples = {
         name: np.array(rows)
         for name, stills in classes.items()

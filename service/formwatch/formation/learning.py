@@ -75,7 +75,10 @@ def learn_model(
 
 
 def fit_features(
-    features: Floats, method: Method, n_components: int | None = None, alpha: float = 0.01,
+    features: Floats,
+    method: Method,
+    n_components: int | None = None,
+    alpha: float = 0.01,
     wire_levels: int = DEFAULT_WIRE_LEVELS,
 ) -> Pca:
     """Fit a method's limits for single frames to the `features` columns of samples."""

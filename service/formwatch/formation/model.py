@@ -11,9 +11,9 @@ from formwatch.formation.classes import Classifier
 from formwatch.formation.feature_spec import FeatureSpec
 from formwatch.formation.sample import columns_of
 from formwatch.formation.sample import indices_of as indices_of
-from formwatch.formation.static import MIN_FOULING, chance_shares, fouling_shares
-from formwatch.mspc.noise import Noise, measure_noise
+from formwatch.formation.static import chance_shares, pattern_warnings
 from formwatch.mspc.pca import Floats, Pca
+from formwatch.texture.indices import Indices
 
 MAX_SAMPLES = 2000
 MAX_CLASSES = 20
@@ -55,20 +55,7 @@ class FormationModel:
     @property
     def warnings(self) -> tuple[str, ...]:
         """What an engineer should know about this reference."""
-        share = self.static_shares[:-1].max(initial=0)
-        if share < MIN_FOULING:
-            return ()
-        is_fouling = fouling_shares(self.static_shares, self.spec).max() >= MIN_FOULING
-        cause = "clean the window" if is_fouling else "look for a streak or a line on the window"
-        return (
-            f"the reference has a fixed pattern: up to {share:.0%} of its texture is the same in "
-            f"every frame; {cause}, and learn again",
-        )
-
-    @cached_property
-    def noise(self) -> Noise:
-        """How the formation bands vary."""
-        return measure_noise(self.samples[:, columns_of(self.spec).formation])
+        return pattern_warnings(self.static_shares, self.spec)
 
     @cached_property
     def classifier(self) -> Classifier | None:
@@ -76,11 +63,18 @@ class FormationModel:
         examples = {name: rows[:, formation] for name, rows in self.examples.items()}
         return Classifier(examples) if examples else None
 
+    @cached_property
+    def _indices(self) -> Indices:
+        """Of all the reference's paper: variances are averaged, not their logarithms."""
+        pooled, bands = self.typical.copy(), columns_of(self.spec).bands
+        pooled[bands] = np.log(np.exp(2 * self.samples[:, bands]).mean(axis=0)) / 2
+        return indices_of(pooled, self.spec)
+
     @property
     def formation_index(self) -> float | None:
-        return indices_of(self.typical, self.spec).formation_index
+        return self._indices.formation_index
 
     @property
     def bands(self) -> tuple[Band, ...]:
-        octaves = indices_of(self.typical, self.spec).octaves
+        octaves = self._indices.octaves
         return tuple(Band(o.from_mm, o.to_mm, o.value, o.value) for o in octaves)

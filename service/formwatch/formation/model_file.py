@@ -117,7 +117,10 @@ def parse_model(data: bytes, name: str) -> FormationModel:
             f"{name} has format version {content.get('version')!r:.20}, and this formwatch reads "
             f"versions 1 to {VERSION}; upgrade formwatch"
         )
-    stored = _validated(_from_version_1(content) if content["version"] == 1 else content, name)
+    if content["version"] == 1:
+        # It has another name for the spec, and its samples have no columns for the wire mark.
+        content["spec"] = content.pop("recipe", None)
+    stored = _validated(content, name)
     pca = stored.pca
     return FormationModel(
         stored.spec,
@@ -145,12 +148,6 @@ def load_model(path: Path) -> FormationModel:
             return parse_model(file.read(MAX_BYTES + 1), str(path))
     except OSError as error:
         raise ModelError(f"cannot read the model {path}: {error.strerror}") from error
-
-
-def _from_version_1(content: dict[str, Any]) -> dict[str, Any]:
-    """Version 1 called the spec `recipe`, and read every file as linear light."""
-    spec = content.pop("recipe", None)
-    return content | {"spec": spec | {"gamma_fixed": True} if isinstance(spec, dict) else spec}
 
 
 def _validated(content: dict[str, Any], name: str) -> _StoredModel:

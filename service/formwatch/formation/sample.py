@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from formwatch.formation.feature_spec import FeatureSpec
 from formwatch.formation.wire_mark import wire_mark_deviations
 from formwatch.mspc.pca import Floats
-from formwatch.texture.indices import Indices, formation_indices
+from formwatch.texture.indices import Indices, formation_indices, without_wrap
 from formwatch.texture.signature import Correction, Measurement, measure
 from formwatch_drivers.frame import Frame
 
@@ -92,7 +92,12 @@ def paper_variances(samples: Floats, spec: FeatureSpec) -> Floats:
 
 def indices_of(sample: Floats, spec: FeatureSpec) -> Indices:
     """Return the paper's formation indices from one sample, or from the mean of several."""
-    deviations = np.sqrt(paper_variances(sample, spec))
+    return indices_of_variances(paper_variances(sample, spec), spec)
+
+
+def indices_of_variances(variances: Floats, spec: FeatureSpec) -> Indices:
+    """Return the formation indices from `paper_variances`, or from their mean."""
+    deviations = np.sqrt(without_wrap(variances, (spec.height, spec.width)))
     return formation_indices(deviations, spec.optics.pixel_size_mm, spec.optics.md_axis)
 
 

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from formwatch.errors import ModelError
-from formwatch.mspc.noise import measure_noise
+from formwatch.mspc.noise import successive_difference_sd
 from formwatch.mspc.pca import Floats
 
 _MAD_TO_DEVIATION = 1.4826
@@ -55,8 +55,8 @@ def refuse_drift(bands: Floats, smallest: float) -> None:
     """Refuse rows whose level moves by `smallest`, and by far more than from row to row."""
     stretches = np.array_split(bands, min(_STRETCHES, len(bands) // 2))
     moved = np.ptp([stretch.mean(axis=0) for stretch in stretches], axis=0)
-    quick = np.sqrt(measure_noise(bands).quick.diagonal())
-    drifting = moved > np.maximum(smallest, quick * (2.5 + 6 / math.sqrt(len(stretches[-1]))))
+    noise = successive_difference_sd(bands)
+    drifting = moved > np.maximum(smallest, noise * (2.5 + 6 / math.sqrt(len(stretches[-1]))))
     if drifting.any():
         raise ModelError(
             f"the reference drifts by {math.expm1(moved[drifting].max()):.0%}; "

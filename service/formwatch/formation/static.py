@@ -6,6 +6,7 @@ loop is not mistaken for a smudge.
 """
 
 import math
+from collections import deque
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
@@ -32,7 +33,7 @@ _MAX_WEIGHT = 0.2
 _KEEP_CORRECTING_S = 5.0
 _SIGNIFICANT = 4.5  # standard deviations
 _MIN_CORRECTED = 0.01
-MIN_FOULING = 0.12
+_MIN_FOULING = 0.12
 # Without a reference, the camera's own static pattern is not known.
 _MIN_FOULING_UNAIDED = 0.25
 
@@ -77,10 +78,24 @@ def chance_shares(spec: FeatureSpec) -> Floats:
     """Return the standard deviation of each formation band's share in two unrelated frames."""
     bands = np.arange(spec.n_bands)[columns_of(spec).formation]
     # Two unrelated sets of N coefficients correlate by 1/√N.
-    return np.asarray(2.0 ** np.minimum(bands // 3 + 1, spec.levels) / math.sqrt(spec.width * spec.height))
+    return np.asarray(
+        2.0 ** np.minimum(bands // 3 + 1, spec.levels) / math.sqrt(spec.width * spec.height)
+    )
 
 
-def fouling_shares(shares: Floats, spec: FeatureSpec) -> Floats:
+def pattern_warnings(shares: Floats, spec: FeatureSpec) -> tuple[str, ...]:
+    """Return what an engineer should know about a reference that has these static shares."""
+    share = shares[:-1].max(initial=0)
+    if share < _MIN_FOULING:
+        return ()
+    is_fouling = _fouling_shares(shares, spec).max() >= _MIN_FOULING / 2
+    advice = "clean the window" if is_fouling else "look for a streak or a line on the window"
+    return (
+        f"the reference has a fixed pattern, the same in every frame: {advice}, and learn again",
+    )
+
+
+def _fouling_shares(shares: Floats, spec: FeatureSpec) -> Floats:
     """Average each level's shares over the two directions in which a streak along MD is absent."""
     not_md = np.array(stretch_directions(spec.optics.md_axis)) != "md"
     return np.asarray(shares[:-1].reshape(-1, 3) @ not_md / 2)
@@ -92,6 +107,8 @@ class StaticEstimate:
 
     shares: Floats
     """The static share of each formation band. All are zero if there is nothing to correct."""
+    lasting_shares: Floats
+    """Their recent average, where that is significant."""
     n_pairs: int = 0
     """How many pairs the shares rest on, if they are corrected."""
     fouled_share: float = 0.0
@@ -105,13 +122,11 @@ class StaticPattern:
         """`reference` is the static shares when the model was learnt."""
         self._sampler = sampler
         self._chance = chance_shares(sampler.spec)
-        self._none = StaticEstimate(np.zeros_like(self._chance))
+        self._none = StaticEstimate(*np.zeros((2, len(self._chance))))
         self._latest = self._none
         self._reference = self._none.shares if reference is None else reference
-        self._min_fouling = np.maximum(
-            _MIN_FOULING_UNAIDED if reference is None else MIN_FOULING,
-            _SIGNIFICANT * fouling_shares(self._chance, sampler.spec) / math.sqrt(2),
-        )
+        self._min_fouling = _MIN_FOULING_UNAIDED if reference is None else _MIN_FOULING
+        self._recent_pairs: deque[int] = deque(maxlen=_REFERENCE_PAIRS)
         self._average = self._none.shares.copy()
         self._correcting_s = 0.0
 
@@ -137,8 +152,19 @@ class StaticPattern:
             return self._latest
         self._correcting_s -= duration_s
 
-        added = (shares - self._reference) / (1 - self._reference)
-        fouled = fouling_shares(added, self._sampler.spec)
-        worst = float(fouled.max(initial=0, where=fouled > self._min_fouling))
-        self._latest = StaticEstimate(shares, len(pairs), worst)
+        # The repeats of a replayed loop are no further evidence.
+        keys = [first[1].fingerprint ^ second[1].fingerprint for first, second in pairs]
+        self._recent_pairs += keys
+        latest = self._fouling(shares, len(set(keys)))
+        lasting = self._fouling(self._average, min(len(set(self._recent_pairs)), 2 / weight - 1))
+        fouled_share = latest or (lasting if self._fouling(shares, math.inf) else 0.0)
+        self._latest = StaticEstimate(shares, self._average * is_lasting, len(pairs), fouled_share)
         return self._latest
+
+    def _fouling(self, shares: Floats, n_pairs: float) -> float:
+        """Return the worst level's share beyond the reference's, if it is large and significant."""
+        spec = self._sampler.spec
+        fouled = _fouling_shares((shares - self._reference) / (1 - self._reference), spec)
+        noise = _fouling_shares(self._chance, spec) / math.sqrt(2 * n_pairs)
+        limit = np.maximum(self._min_fouling, _SIGNIFICANT * noise)
+        return float(fouled.max(initial=0, where=fouled > limit))

@@ -5,16 +5,16 @@ import math
 from formwatch.formation.assessment import Invalid
 from formwatch.formation.model import FormationModel
 from formwatch.formation.sample import columns_of
+from formwatch.mspc.pca import Floats
 from formwatch.texture.signature import Measurement
 
-_DARK = 0.03
+_DARK = 0.03  # of full scale
 _MOSTLY = 0.5
 _FEATURELESS = 1e-4
-# With no sheet, the coarsest level is faint. It is also far fainter than the wire's weave, or, if
-# the pixels are too coarse to show that, no stronger than the sensor's noise.
-_FAINT_FLOCS = 0.002
-_FLOCS_TO_WEAVE = 0.25
-_FLOCS_TO_NOISE = 2.0
+_FAINT_FLOCS = 0.002  # of the light
+_FLOCS_TO_WEAVE = 0.15
+_FLOCS_TO_NOISE = 1.3
+_MAX_SENSOR_NOISE = 0.03  # of the light
 _BRIGHTER_WITHOUT_SHEET = 1.25
 # As shares of the reference's: no paper is that much better than it.
 _FLOCS_LEFT = 0.1
@@ -30,16 +30,25 @@ def why_invalid(
         return "dark"
     if measured.saturated_share > _MOSTLY:
         return "saturated"
-    details = measured.deviations.tolist()[:-1]
-    strongest, coarsest = max(details), max(details[-3:])
-    faint = coarsest < _FAINT_FLOCS * 2 ** (len(details) // 3)
-    without_flocs = coarsest < max(_FLOCS_TO_WEAVE * strongest, _FLOCS_TO_NOISE * details[2])
-    if strongest < _FEATURELESS or (faint and without_flocs):
-        return "no_sheet"
-    if faint and model is not None:
+    return None if shows_flocs(measured.deviations, brightness, model) else "no_sheet"
+
+
+def shows_flocs(deviations: Floats, brightness: float, model: FormationModel | None) -> bool:
+    """Return whether a signature is that of paper, and not of the bare wire.
+
+    Flocs are sought in the coarsest diagonal band, which streaks and most moiré do not reach.
+    With no sheet that band is no stronger than the sensor's noise, which is the same in every
+    band. Or it is faint, and far fainter than the wire's weave or the reference's flocs.
+    """
+    flocs, finer = deviations[-2], deviations[: max(len(deviations) - 7, 3)].tolist()
+    if flocs < _FLOCS_TO_NOISE * min(finer) and min(finer) < _MAX_SENSOR_NOISE:
+        return False
+    if flocs >= _FAINT_FLOCS * 2 ** (len(deviations) // 3):
+        return True
+    limit = max(_FEATURELESS, _FLOCS_TO_WEAVE * max(finer))
+    if model is not None:
         columns = columns_of(model.spec)
-        usual_flocs = math.exp(model.typical[columns.bands][-4:-1].min())
-        bright = brightness > _BRIGHTER_WITHOUT_SHEET * model.typical[columns.brightness]
-        if coarsest < (_FLOCS_LEFT_IF_BRIGHTER if bright else _FLOCS_LEFT) * usual_flocs:
-            return "no_sheet"
-    return None
+        is_bright = brightness > _BRIGHTER_WITHOUT_SHEET * model.typical[columns.brightness]
+        share = _FLOCS_LEFT_IF_BRIGHTER if is_bright else _FLOCS_LEFT
+        limit = max(limit, share * math.exp(model.typical[columns.bands][-2]))
+    return bool(flocs >= limit)

@@ -13,7 +13,6 @@ from numpy.typing import NDArray
 
 from formwatch.formation.feature_spec import FeatureSpec
 from formwatch.mspc.pca import Floats
-from formwatch.texture.indices import resolves_index
 from formwatch_drivers.frame import Frame
 
 Plane = NDArray[np.float32]
@@ -26,13 +25,15 @@ _BACKGROUND_BINS = (15, 15)
 _GEOMETRIC_TO_MEAN = float(np.exp(np.euler_gamma))
 _PEAK_RATIO = 12.0
 _MAIN_LOBE = np.ones((3, 3), np.uint8)
+# A mesh that is too fine for the pixels shows as moiré. Longer moiré than this is faint.
+_MOIRE_PX = 5
 _MIN_POWER = 1e-6
 
 
 def wire_mark_deviations(frame: Frame, spec: FeatureSpec, levels: int) -> Floats:
     """Return the signature of the wire mark alone for the finest levels, as shares of the light."""
     pixel_size_mm = spec.optics.pixel_size_mm
-    if pixel_size_mm is None or not resolves_index(pixel_size_mm):
+    if pixel_size_mm is None:
         return np.zeros(3 * levels)
     height, width = frame.pixels.shape
     wanted = int(np.clip(_PATCH_MM / pixel_size_mm, *_PATCH_PX))
@@ -63,7 +64,7 @@ def _patch_tables(
     """Return a Hann window of unit power, and which bins are short enough to be wire mark."""
     window = np.outer(*[np.hanning(side + 2)[1:-1]] * 2)
     per_mm = np.fft.fftfreq(side, pixel_size_mm)
-    is_fine = np.hypot(per_mm, per_mm[:, None]) * below_mm > 1
+    is_fine = np.hypot(per_mm, per_mm[:, None]) * max(below_mm, _MOIRE_PX * pixel_size_mm) > 1
     return (window / np.sqrt(np.mean(window**2))).astype(np.float32), is_fine
 
 

@@ -78,6 +78,13 @@ def count_wire_levels(pixel_size_mm: float | None, below_mm: float = WIRE_MARK_B
     return max(math.ceil(octaves - _MAX_WIRE_MARK_OVERLAP) - 1, 0)
 
 
+def min_levels(pixel_size_mm: float | None, below_mm: float = WIRE_MARK_BELOW_MM) -> int:
+    """Return the fewest levels that reach the index's largest flocs, and go beyond wire mark."""
+    longest_px = FORMATION_RANGE_MM[1] / (pixel_size_mm or math.inf)
+    reaching = math.ceil(math.log2(max(longest_px, 1)) - _MAX_OCTAVES_OUT_OF_REACH) - 1
+    return max(reaching, count_wire_levels(pixel_size_mm, below_mm) + 1)
+
+
 def resolves_index(pixel_size_mm: float | None, levels: int | None = None) -> bool:
     """Return whether such a signature covers enough of 1–8 mm to give a formation index."""
     weights = _weights(levels or count_levels(pixel_size_mm), pixel_size_mm, "vertical")
@@ -89,6 +96,16 @@ def band_variances(deviations: NDArray[np.float64]) -> NDArray[np.float64]:
     bands = deviations.shape[-1]
     level = np.minimum(np.arange(bands) // 3 + 1, bands // 3)
     return np.asarray(deviations**2 / 4.0**level)
+
+
+def without_wrap(variances: NDArray[np.float64], shape: tuple[int, int]) -> NDArray[np.float64]:
+    """Return a signature's squares without what the transform's periodic extension has added.
+
+    Opposite sides of a picture do not match, so there is a step between them. The step's mean
+    square is twice the variance V of all coarser bands. By its Fourier series, it adds V·λ/(2π²·n)
+    to the octave below the wavelength λ, in a picture of n pixels. This matters in a small view.
+    """
+    return np.asarray(np.maximum(variances - _wrap_matrix(len(variances), shape) @ variances, 0))
 
 
 def sharpness(deviations: NDArray[np.float64]) -> float:
@@ -113,6 +130,18 @@ def stretch_directions(md_axis: MdAxis) -> tuple[Direction, Direction, Direction
 
 def _per_cent(variance: float) -> float | None:
     return None if math.isnan(variance) else 100 * math.sqrt(variance)
+
+
+@lru_cache(maxsize=64)
+def _wrap_matrix(n_bands: int, shape: tuple[int, int]) -> NDArray[np.float64]:
+    shares = band_variances(np.ones(n_bands))
+    matrix = np.zeros((n_bands, n_bands))
+    for first in range(0, n_bands - 1, 3):
+        wavelength = 2.0 ** (first // 3 + 2)
+        for band, side in enumerate(shape, first):
+            added = wavelength / (2 * math.pi**2 * side) / shares[band]
+            matrix[band, first + 3 :] = added * shares[first + 3 :]
+    return matrix
 
 
 @lru_cache(maxsize=64)

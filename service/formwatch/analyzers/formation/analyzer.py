@@ -1,5 +1,7 @@
 """The analyzer that measures formation, and judges it against the grade's reference."""
 
+import math
+from dataclasses import replace
 from typing import Any, cast
 
 import numpy as np
@@ -12,27 +14,29 @@ from formwatch.analyzers.base import (
     StatusReport,
     Window,
 )
-from formwatch.analyzers.formation.declarations import BAND_SIGNALS, DETAILS, RULES, SIGNALS
+from formwatch.analyzers.formation.averages import PaperAverages
+from formwatch.analyzers.formation.declarations import DETAILS, RULES, SIGNALS
+from formwatch.analyzers.formation.judge import Judges
 from formwatch.analyzers.image_quality.analyzer import ImageState
 from formwatch.core.alarm_rules import PRESENT, Condition, NotJudged
 from formwatch.core.names import Status
-from formwatch.core.timers import DelayTimer
-from formwatch.formation.assessment import Band
-from formwatch.formation.diagnosis import contributions, describe, describe_better, is_better
-from formwatch.formation.model import FormationModel, indices_of
-from formwatch.formation.sample import columns_of
-from formwatch.formation.sensor import SensorState
+from formwatch.formation import chart
+from formwatch.formation.feature_spec import FeatureSpec
+from formwatch.formation.model import FormationModel
+from formwatch.formation.sample import Samples, columns_of
 from formwatch.formation.settings import ChartSettings
-from formwatch.formation.verdict import FormationChart
-from formwatch.mspc import chart
-from formwatch.mspc.chart_kernel import FAST_S, UNKNOWN, WINDOW
+from formwatch.formation.static import chance_shares, pattern_warnings
 from formwatch.mspc.pca import Floats
+from formwatch.texture.indices import resolves_index
 
-_OUTDATED = "the wire mark has changed, so the reference is outdated: learn a new one"
-_ODD_FRAME_DEVIATIONS = 5.0
-_ODD_FRAME_CHANGE = 0.05
+Alarms = dict[str, list[Condition] | NotJudged]
+
+# A droplet or a hole may fill a window. So short a time leaves the last result standing.
 _MAX_BLIND_S = 2.0
-_BETTER_DELAY_S = 2.0
+_LEFT_OUT_AVERAGE_S = 10.0
+_DEFECT_DEVIATIONS = 3.0
+_DEFECT_CHANGE = 0.03
+_TOO_MANY_DEFECTS = "every frame has a hole or a large spot, so formation is not judged"
 
 
 class FormationAnalyzer(Analyzer):
@@ -43,150 +47,142 @@ class FormationAnalyzer(Analyzer):
 
     def __init__(self, setup: CameraSetup, settings: ChartSettings | None = None) -> None:
         super().__init__(setup)
-        self._settings = settings or ChartSettings()
+        settings = settings or ChartSettings()
+        formation, *others = RULES
+        formation = replace(
+            formation,
+            on_delay_s=settings.on_delay_s,
+            off_delay_s=settings.off_delay_s,
+            deadband=settings.hysteresis,
+        )
+        self.rules = formation, *others
+        self._judges = Judges(settings)
         self._key: object = None
-        self._state: dict[str, Any] = {}
+        self._defect_times_s: list[float] = []
+        self._left_out = self._blind_s = 0.0
 
     def prepare(self, reference: FormationModel | None) -> None:
         chart.prepare()
 
     def restore(self, state: Any) -> None:
-        self._state = state
+        self._judges.restore(state)
 
     def process(self, frame: MeasuredFrame) -> None:
-        self._spec = frame.spec
+        self._time_s = frame.frame.time_s
+        if frame.has_defect:
+            self._defect_times_s.append(self._time_s)
 
     def flush(self, window: Window) -> Result:
-        context, quality = self.context, window.results["image_quality"]
-        image = cast(ImageState, quality.details["image"])
-        if (self._spec, context.reference) != self._key:
-            self._configure()
-        values: dict[str, Any] = {}
-        details: dict[str, object] = {}
-        alarms: dict[str, Any] = {}
-        status = StatusReport(Status.STARTING, "uncertain", "the chart is filling")
-        if context.reference is None:
-            reason = f"no model for grade {context.grade}: learn one while the paper is good"
-            status = StatusReport(Status.NO_MODEL, "uncertain", reason)
-            alarms = dict.fromkeys(("formation", "reference"), NotJudged("the grade has no model"))
-        elif self._mismatch:
-            reason = f"the model does not fit: {self._mismatch}"
-            status = StatusReport(Status.MODEL_MISMATCH, "uncertain", reason)
-            alarms["reference"] = [Condition(PRESENT, self._mismatch)]
-        elif quality.status:
-            status = StatusReport(Status.SENSOR_FAULT, "uncertain", quality.status.reason)
-        if context.index_limit is None:
-            alarms["index_limit"] = NotJudged("the grade has no index limit")
-
-        previous_state = self._state
-        if averaged := self._average(image, window):
-            self._add_indices(values, details)
-            index, limit = values["formation_index"], context.index_limit
-            if limit and index and not quality.details["sensor"]:
-                message = f"formation index {index:.2f} is above {limit:g}"
-                alarms["index_limit"] = [Condition(index / limit, message)]
-            if not context.suppressed:
-                verdict = self._judge(*averaged, image.sensor, window, values, details, alarms)
-                status = verdict or status
-        state = self._state if self._state != previous_state else None
-        return Result(values, details, alarms, status=status, state=state, samples=image.samples)
-
-    def _configure(self) -> None:
-        spec, reference = self._key = self._spec, self.context.reference
-        self._mismatch = reference and reference.spec.mismatch(spec)
-        model = self._model = None if self._mismatch else reference
-        same = self._state.get("model_id") == self.context.reference_id
-        memory = self._state.get("memory") if same else None
-        self._chart = FormationChart(model, self._settings, memory) if model else None
-        self._reference_octaves = model and indices_of(model.typical, spec).octaves
-        self._columns = columns_of(spec)
-        self._smoothed: Floats = np.empty(0)
-        self._blind_s = 0.0
-        self._better = DelayTimer(_BETTER_DELAY_S, _BETTER_DELAY_S)
-        self._diagnosis: str | None = None
-
-    def _average(self, image: ImageState, window: Window) -> tuple[Floats, int] | None:
-        """Return the window's log bands and their number of frames, and smooth them."""
-        duration_s, columns = window.duration_s, self._columns
+        image = cast(ImageState, window.results["image_quality"].details["image"])
+        sampled, duration_s = image.window, window.duration_s
+        if (sampled.spec, self.context.reference) != self._key:
+            self._configure(sampled.spec)
         # In too little light, shot noise looks like flocs.
         too_dim = any(f.kind == "lamp" and f.quality == "bad" for f in image.sensor.suspected)
-        if image.samples is None or not image.is_paper or too_dim:
-            self._blind_s += duration_s
-            return None
-        rows = image.samples.rows[:, columns.bands]
-        if self._model:
-            paper = rows[:, columns.formation]
-            odd = _ODD_FRAME_DEVIATIONS * np.sqrt(self._model.noise.quick.diagonal())
-            median = np.sort(paper, axis=0)[(len(rows) - 1) // 2]
-            usual = (paper < median + odd + _ODD_FRAME_CHANGE).all(axis=1)
-            rows = rows[usual] if usual.any() else rows
-        bands, n_rows = rows.mean(axis=0), len(rows)
-        if image.static.paper is not None:
-            bands[columns.formation], n_rows = image.static.paper, image.static.n_pairs
-        is_stale = window.after_gap or self._blind_s > _MAX_BLIND_S
-        if is_stale or not self._smoothed.size:
-            self._smoothed = bands.copy()
-        if self._chart and (is_stale or self.context.suppressed):
-            self._chart.restart()
-        self._blind_s = 0.0
-        self._smoothed += (bands - self._smoothed) * (duration_s / (duration_s + FAST_S))
-        return bands, n_rows
+        samples = None if too_dim or sampled.mostly_invalid else sampled.samples
+        rows = None if samples is None else self._without_defects(samples, duration_s)
+        self._defect_times_s = []
+        if window.after_gap or self._blind_s > _MAX_BLIND_S:
+            self._averages.restart()
+            self._last = None
 
-    def _add_indices(self, values: dict[str, Any], details: dict[str, object]) -> None:
-        indices = indices_of(self._smoothed, self._spec)
-        for name in "formation_index", "floc_size_mm", "anisotropy":
-            values[name] = getattr(indices, name)
-        values |= {s.name: o.value for s, o in zip(BAND_SIGNALS, indices.octaves, strict=True)}
-        references = self._reference_octaves
-        details["bands"] = tuple(
-            Band(o.from_mm, o.to_mm, o.value, references[place].value if references else None)
-            for place, o in enumerate(indices.octaves)
+        if rows is not None and len(rows):
+            self._blind_s = 0.0
+            self._last = result = self._measure(rows, image, window)
+        else:
+            self._blind_s += duration_s
+            result = self._without_paper(window, has_defects=rows is not None)
+        return replace(
+            result,
+            values={**result.values, "defect_frames_percent": 100 * self._left_out},
+            alarms=self._reference_alarms() | dict(result.alarms),
+            state=self._judges.take_state(),
+            samples=sampled.samples,
+            reference_warnings=pattern_warnings(sampled.static.lasting_shares, sampled.spec),
         )
 
-    def _judge(
-        self,
-        bands: Floats,
-        n_rows: int,
-        sensor: SensorState,
-        window: Window,
-        values: dict[str, Any],
-        details: dict[str, object],
-        alarms: dict[str, Any],
-    ) -> StatusReport | None:
-        """Add the chart's verdict to the results. Return None if there is no verdict."""
-        model, chart, spec = self._model, self._chart, self._spec
-        if model is None or chart is None:
+    def _configure(self, spec: FeatureSpec) -> None:
+        reference = self.context.reference
+        self._spec, self._key = spec, (spec, reference)
+        self._mismatch = reference.spec.mismatch(spec) if reference else None
+        model = self._model = None if self._mismatch else reference
+        self._averages = PaperAverages(spec, model.bands if model else None)
+        self._judge = self._judges.select(model, self.context.reference_id) if model else None
+        self._last: Result | None = None
+
+    def _without_defects(self, samples: Samples, duration_s: float) -> Floats:
+        """Leave out the frames with a reported defect, unless it is too small to change a band."""
+        rows, share = samples.rows, 0.0
+        if self._defect_times_s:
+            keep = ~np.isin(samples.times_s, self._defect_times_s)
+            if not keep.any():
+                keep = self._is_like_reference(rows)
+            rows, share = rows[keep], 1 - float(keep.mean())
+        self._left_out += (share - self._left_out) * -math.expm1(-duration_s / _LEFT_OUT_AVERAGE_S)
+        return rows
+
+    def _is_like_reference(self, rows: Floats) -> Any:
+        if self._model is None:
+            return np.ones(len(rows), bool)
+        rises = (rows - self._model.typical)[:, columns_of(self._spec).formation]
+        limit = _DEFECT_DEVIATIONS * chance_shares(self._spec) + _DEFECT_CHANGE
+        return (rises < limit).all(axis=1)
+
+    def _measure(self, rows: Floats, image: ImageState, window: Window) -> Result:
+        self._averages.update(rows, window.duration_s)
+        values, bands = self._averages.report()
+        verdict = Result(status=self._why_no_verdict(window))
+        if self._judge and not self.context.suppressed:
+            verdict = self._judge.update(rows, image, window, self._time_s) or verdict
+        return replace(
+            verdict,
+            values=values | dict(verdict.values),
+            details={"bands": bands, **verdict.details},
+            alarms={**verdict.alarms, **self._index_alarm(image)},
+        )
+
+    def _without_paper(self, window: Window, has_defects: bool) -> Result:
+        if has_defects and self._last and self._blind_s <= max(_MAX_BLIND_S, window.duration_s):
+            return replace(self._last, alarms={}, journal=())
+        if has_defects:
+            return Result(status=StatusReport(Status.STARTING, "uncertain", _TOO_MANY_DEFECTS))
+        return Result(status=self._why_no_verdict(window))
+
+    def _index_alarm(self, image: ImageState) -> Alarms:
+        limit = self.context.index_limit
+        index = limit and self._averages.index_to_judge(image.sensor.added_noise)
+        if not (limit and index):
+            return {}
+        # A poor picture lowers the index. It can therefore raise this alarm, but not clear it.
+        if index <= limit and (image.sensor.hiding or image.sensor.is_bad):
+            return {}
+        message = f"formation index {index:.2f} is above {limit:g}"
+        return {"index_limit": [Condition(index / limit, message)]}
+
+    def _reference_alarms(self) -> Alarms:
+        """Return what is known about the alarms without looking at the paper."""
+        context, spec, alarms = self.context, self._spec, Alarms()
+        if context.reference is None:
+            no_reference = NotJudged(f"grade {context.grade} has no reference")
+            alarms |= {"formation": no_reference, "reference": no_reference}
+        elif self._mismatch and not context.learning:
+            alarms["reference"] = [Condition(PRESENT, self._mismatch)]
+        if context.index_limit is None:
+            alarms["index_limit"] = NotJudged(f"grade {context.grade} has no index limit")
+        elif not resolves_index(spec.optics.pixel_size_mm, spec.levels):
+            alarms["index_limit"] = NotJudged("this camera gives no formation index")
+        return alarms
+
+    def _why_no_verdict(self, window: Window) -> StatusReport | None:
+        sensor = window.results["image_quality"].status
+        if sensor and sensor.quality == "bad":
             return None
-        described = np.array([(n_rows, window.duration_s, sensor.disturbed, sensor.hiding)], WINDOW)
-        t2, q, limit_share, verdict = chart.judge(bands[None], described)[0].item()
-        # A poor sensor can hide bad paper but not invent it, so only "no alarm" is withheld.
-        if verdict == UNKNOWN or (
-            not verdict and any(f.quality == "bad" for f in sensor.suspected)
-        ):
-            return None
-        pca, paper = chart.pca, self._smoothed[self._columns.formation]
-        changes = paper - model.noise.mean
-        looks_better = not sensor.hiding and is_better(changes / chart.normal_range)
-        better = self._better.update(looks_better, window.duration_s) and looks_better
-        if not verdict:
-            self._diagnosis = describe_better(spec, changes) if better else None
-        elif max(t2 / pca.t2_limit, q / pca.q_limit) > limit_share:  # not just about to clear
-            self._diagnosis = describe(spec, chart.cause(changes))
-        values |= {
-            "t2": t2,
-            "t2_limit": pca.t2_limit * limit_share,
-            "q": q,
-            "q_limit": pca.q_limit * limit_share,
-            "diagnosis": self._diagnosis,
-            "formation_class": model.classifier and model.classifier.name(paper),
-        }
-        parts = pca.t2_contributions(chart.rises), pca.q_contributions(chart.rises)
-        details["contributions"] = contributions(spec, changes, *parts)
-        message = self._diagnosis or "formation is abnormal"
-        alarms["formation"] = [Condition(PRESENT, message)] if verdict else []
-        outdated = sensor.wire_changed and not (verdict or better)
-        alarms["reference"] = [Condition(PRESENT, _OUTDATED)] if outdated else []
-        if bool(verdict) != bool(self._state.get("memory")):
-            self._state = {"model_id": self.context.reference_id, "memory": chart.memory}
-        status = Status.BETTER if better and not verdict else Status.NORMAL
-        return StatusReport(status, *(("uncertain", _OUTDATED) if outdated else ("good", None)))
+        if self.context.reference is None:
+            reason = f"no model for grade {self.context.grade}: learn one while the paper is good"
+            return StatusReport(Status.NO_MODEL, "uncertain", reason)
+        if self._mismatch:
+            reason = f"the model does not fit: {self._mismatch}"
+            return StatusReport(Status.MODEL_MISMATCH, "uncertain", reason)
+        if sensor:
+            return StatusReport(Status.SENSOR_FAULT, "uncertain", sensor.reason)
+        return StatusReport(Status.STARTING, "uncertain", "waiting for frames that can be judged")

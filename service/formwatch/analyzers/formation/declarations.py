@@ -5,6 +5,7 @@ from itertools import pairwise
 from formwatch.core.alarm_rules import AlarmRule
 from formwatch.core.signals import Detail, Metric, Signal
 from formwatch.formation.assessment import Band, Contribution
+from formwatch.formation.chart_signals import CHART_SIGNALS
 from formwatch.texture.indices import OCTAVE_EDGES_MM
 
 _PER_CENT = 0.01
@@ -100,6 +101,25 @@ SIGNALS = (
         paper_property=True,
     ),
     *BAND_SIGNALS,
+    Signal(
+        "fixed_pattern_percent",
+        "Fixed pattern",
+        "%",
+        "The variation that is the same in every frame, as from a smudge or a streak. It is left "
+        "out of the index and the verdict.",
+        metric=Metric("fixed_pattern_ratio", _PER_CENT),
+        modbus_register=50,
+    ),
+    Signal(
+        "defect_frames_percent",
+        "Frames left out",
+        "%",
+        "The share of the recent frames that is left out of formation, for a hole or a spot.",
+        metric=Metric("defect_frames_ratio", _PER_CENT),
+        modbus_register=52,
+        range=(0, 100),
+    ),
+    *CHART_SIGNALS,
 )
 
 DETAILS = (

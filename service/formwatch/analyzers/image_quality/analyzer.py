@@ -1,6 +1,5 @@
 """The analyzer that judges the pictures themselves, before any analyzer judges the paper."""
 
-from collections import Counter
 from dataclasses import dataclass
 from typing import Any, get_args
 
@@ -14,20 +13,22 @@ from formwatch.analyzers.base import (
     StatusReport,
     Window,
 )
+from formwatch.analyzers.image_quality.sampling import SampledWindow, WindowSampler
+from formwatch.analyzers.image_quality.sensor import FAULT_DELAY_S, SensorHealth, SensorState
+from formwatch.analyzers.measuring import check_geometry
 from formwatch.core.alarm_rules import PRESENT, AlarmRule, Condition
 from formwatch.core.names import Status
 from formwatch.core.signals import Detail, Metric, Signal
 from formwatch.core.timers import DelayTimer
 from formwatch.formation.assessment import FaultKind, Invalid, SensorFault
-from formwatch.formation.sample import Sampler, Samples
-from formwatch.formation.sensor import FAULT_DELAY_S, SensorHealth, SensorState
-from formwatch.formation.static import Finding, StaticPattern
-from formwatch.mspc.pca import Floats
+from formwatch.formation.feature_spec import FeatureSpec
+from formwatch.formation.model import FormationModel
 from formwatch.texture.indices import sharpness
-from formwatch.texture.signature import Measurement
 
 # After a restart, a standing fault must have the time to be found again.
 _START_UP_S = 10.0
+# At a low frame rate, one odd frame must not use up a whole delay.
+_MAX_FRAME_WEIGHT_S = 1.25
 _REASONS: dict[Invalid, str] = {
     "dark": "the frames are dark",
     "saturated": "the frames are saturated",
@@ -40,11 +41,8 @@ _REASONS: dict[Invalid, str] = {
 class ImageState:
     """What the formation analyzer needs from this one. It is the undeclared detail `image`."""
 
-    samples: Samples | None
-    is_paper: bool
-    """Whether most of the window's frames are valid."""
+    window: SampledWindow
     sensor: SensorState
-    static: Finding
 
 
 class ImageQualityAnalyzer(Analyzer):
@@ -89,49 +87,40 @@ class ImageQualityAnalyzer(Analyzer):
 
     def __init__(self, setup: CameraSetup, settings: Any = None) -> None:
         super().__init__(setup)
-        self._key: object = None
-        self._previous: Measurement | None = None
+        self._spec: FeatureSpec | None = None
+        self._reference: FormationModel | None = None
         self._timers = {k: DelayTimer(FAULT_DELAY_S, FAULT_DELAY_S) for k in get_args(FaultKind)}
         self._started = DelayTimer(_START_UP_S)
         self._faults: dict[FaultKind, SensorFault] = {}
 
+    @classmethod
+    def is_enabled(cls, setup: CameraSetup, settings: Any) -> bool:
+        check_geometry(setup.geometry)
+        return True
+
     def process(self, frame: MeasuredFrame) -> None:
-        if (frame.spec, self.context.reference) != self._key:
-            self._configure(frame)
-        measured = frame.measurement
-        self._brightness += measured.mean / frame.frame.full_scale
-        if frame.invalid:
-            self._invalid[frame.invalid] += 1
-            return
-        self._rows.append(self._sampler.sample(frame.frame, measured))
-        self._times_s.append(frame.frame.time_s)
-        if self._previous is not None:
-            self._pairs.append((self._previous, measured))
-        self._previous = measured
+        reference = self.context.reference
+        if frame.spec is not self._spec or reference is not self._reference:
+            self._spec, self._reference = frame.spec, reference
+            model = reference if reference and not reference.spec.mismatch(frame.spec) else None
+            self._sampler = WindowSampler(frame.spec, model)
+            self._health = SensorHealth(frame.spec, model)
+        self._sampler.add(frame)
 
     def flush(self, window: Window) -> Result:
-        invalid, n_valid = self._invalid, len(self._rows)
-        n_frames, columns = n_valid + invalid.total(), self._sampler.columns
-        static = self._static.update(self._pairs, window.duration_s)
-        rows = np.array(self._rows).reshape(n_valid, columns.width)
-        rows[:, columns.static] = self._static.shares
-        samples = Samples(self._sampler.spec, rows, np.array(self._times_s)) if n_valid else None
-        mean = rows.mean(axis=0) if n_valid else None
-        sensor = self._health.update(
-            mean, n_frames, invalid, static.fouled_share, window.duration_s
-        )
-        reason = invalid.most_common(1)[0][0] if 2 * n_valid < n_frames else None
-        conditions = self._conditions(sensor, reason is None, window.duration_s)
+        sampled = self._sampler.close(window.duration_s)
+        duration_s = min(window.duration_s, _MAX_FRAME_WEIGHT_S)
+        sensor = self._health.update(sampled, duration_s)
+        conditions = self._conditions(sensor, sampled.mostly_invalid is None, duration_s)
         faults = tuple(self._faults[k] for k, timer in self._timers.items() if timer.output)
-        values = {"brightness": max(self._brightness / n_frames, 0.0)}
-        if mean is not None and self._sampler.spec.levels > 2:
-            values["sharpness"] = sharpness(np.exp(mean[columns.bands]))
-        self._start_window()
+        values = {"brightness": sampled.brightness}
+        if sampled.mean is not None and sampled.spec.levels > 2:
+            values["sharpness"] = sharpness(np.exp(sampled.mean[: sampled.spec.n_bands]))
         return Result(
             values,
-            {"sensor": faults, "image": ImageState(samples, reason is None, sensor, static)},
+            {"sensor": faults, "image": ImageState(sampled, sensor)},
             {"sensor": conditions},
-            status=_status(reason, faults),
+            status=_status(sampled.mostly_invalid, faults),
         )
 
     def _conditions(self, state: SensorState, is_paper: bool, duration_s: float) -> list[Condition]:
@@ -148,25 +137,6 @@ class ImageQualityAnalyzer(Analyzer):
             elif not is_sure:
                 conditions.append(Condition(None, cause=kind))
         return conditions
-
-    def _configure(self, frame: MeasuredFrame) -> None:
-        """Set up for a new kind of frame or a new reference. Standing faults are kept."""
-        spec, reference = self._key = frame.spec, self.context.reference
-        model = reference if reference and not reference.spec.mismatch(spec) else None
-        self._sampler = Sampler(spec)
-        self._health = SensorHealth(spec, model)
-        static = self._sampler.columns.static
-        shares = np.median(model.samples[:, static], axis=0) if model else None
-        self._static = StaticPattern(spec, shares)
-        self._previous = None
-        self._start_window()
-
-    def _start_window(self) -> None:
-        self._rows: list[Floats] = []
-        self._times_s: list[float] = []
-        self._invalid: Counter[Invalid] = Counter()
-        self._brightness = 0.0
-        self._pairs = self._static.new_pairs()
 
 
 def _status(invalid: Invalid | None, faults: tuple[SensorFault, ...]) -> StatusReport | None:

@@ -1,0 +1,47 @@
+import numpy as np
+import pytest
+import pywt
+
+from formwatch.formation.feature_spec import Optics, spec_for
+from formwatch.formation.sample import Sampler, indices_of
+from formwatch_drivers.frame import Frame
+
+
+def sheet(side, pixel_size_mm, seed=0):
+    """Return random paper with 2% in every octave from 0.25 to 32 mm."""
+    per_mm = np.hypot(*np.meshgrid(*[np.fft.fftfreq(side, pixel_size_mm)] * 2)).clip(1e-9)
+    amplitude = ((per_mm > 1 / 32) & (per_mm < 4)) * 0.02 / per_mm / pixel_size_mm
+    noise = np.fft.fft2(np.random.default_rng(seed).standard_normal((side, side)))
+    return np.fft.ifft2(noise * amplitude).real / np.sqrt(2 * np.pi * np.log(2))
+
+
+def sample_of(pattern, pixel_size_mm, wavelet="db4"):
+    frame = Frame((20_000 * (1 + pattern)).round().astype(np.uint16), 65535)
+    sampler = Sampler(spec_for(frame, Optics(pixel_size_mm), wavelet=wavelet))
+    return sampler.sample(frame, sampler.measure(frame)), sampler
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_the_marks_part_is_the_signature_of_the_mark_alone(seed):
+    rng = np.random.default_rng(seed)
+    pitch_mm, angle = rng.uniform(0.5, 1.3), rng.uniform(0, np.pi)
+    wavelet = ["db4", "sym6"][seed % 2]
+    y, x = np.indices((512, 512)) * 0.2
+    mark = 0.06 * np.sin(2 * np.pi * (x * np.cos(angle) + y * np.sin(angle)) / pitch_mm)
+    paper = sheet(512, 0.2, seed)
+    sample, sampler = sample_of(paper + mark, 0.2, wavelet)
+    _, *levels = pywt.wavedec2(mark, wavelet, "periodization", 3)
+    expected = np.array([band.std() for level in reversed(levels) for band in level])
+    assert sample[sampler.columns.mark] == pytest.approx(expected, abs=0.1 * expected.max())
+    plain = indices_of(sample_of(paper, 0.2, wavelet)[0], sampler.spec).formation_index
+    assert indices_of(sample, sampler.spec).formation_index == pytest.approx(plain, rel=0.04)
+
+
+def test_one_sheet_has_its_true_index_at_every_pixel_size():
+    paper = sheet(2040, 0.04)
+    for binning in 1, 2, 3, 5, 8, 12:
+        side = 2040 // binning
+        binned = paper.reshape(side, binning, side, binning).mean(axis=(1, 3))
+        sample, sampler = sample_of(binned, 0.04 * binning)
+        index = indices_of(sample, sampler.spec).formation_index
+        assert index == pytest.approx(2 * np.sqrt(3), rel=0.025), binning
