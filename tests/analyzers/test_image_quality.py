@@ -62,7 +62,7 @@ def test_a_fault_is_named_and_neither_its_start_nor_its_end_alarms(line, fault, 
     assert after[-1].status == Status.NORMAL
 
 
-@pytest.mark.parametrize(("percent", "width_mm"), [(3, 2), (-20, 8), (20, 30)])
+@pytest.mark.parametrize(("percent", "width_mm"), [(10, 2), (-20, 8), (20, 30)])
 def test_a_streak_is_no_fault_of_the_sensor_and_is_shown_as_left_out(line, percent, width_mm):
     seen = line.run(4, streak_percent=percent, streak_width_mm=width_mm)
     assert not any(each.faults or each.alarms for each in seen)

@@ -15,9 +15,9 @@ def sheet(side, pixel_size_mm, seed=0):
     return np.fft.ifft2(noise * amplitude).real / np.sqrt(2 * np.pi * np.log(2))
 
 
-def sample_of(pattern, pixel_size_mm, wavelet="db4"):
+def sample_of(pattern, pixel_size_mm):
     frame = Frame((20_000 * (1 + pattern)).round().astype(np.uint16), 65535)
-    sampler = Sampler(spec_for(frame, Optics(pixel_size_mm), wavelet=wavelet))
+    sampler = Sampler(spec_for(frame, Optics(pixel_size_mm)))
     return sampler.sample(frame, sampler.measure(frame)), sampler
 
 
@@ -25,15 +25,14 @@ def sample_of(pattern, pixel_size_mm, wavelet="db4"):
 def test_the_marks_part_is_the_signature_of_the_mark_alone(seed):
     rng = np.random.default_rng(seed)
     pitch_mm, angle = rng.uniform(0.5, 1.3), rng.uniform(0, np.pi)
-    wavelet = ["db4", "sym6"][seed % 2]
     y, x = np.indices((512, 512)) * 0.2
     mark = 0.06 * np.sin(2 * np.pi * (x * np.cos(angle) + y * np.sin(angle)) / pitch_mm)
     paper = sheet(512, 0.2, seed)
-    sample, sampler = sample_of(paper + mark, 0.2, wavelet)
-    _, *levels = pywt.wavedec2(mark, wavelet, "periodization", 3)
+    sample, sampler = sample_of(paper + mark, 0.2)
+    _, *levels = pywt.wavedec2(mark, "db4", "periodization", 3)
     expected = np.array([band.std() for level in reversed(levels) for band in level])
     assert sample[sampler.columns.mark] == pytest.approx(expected, abs=0.1 * expected.max())
-    plain = indices_of(sample_of(paper, 0.2, wavelet)[0], sampler.spec).formation_index
+    plain = indices_of(sample_of(paper, 0.2)[0], sampler.spec).formation_index
     assert indices_of(sample, sampler.spec).formation_index == pytest.approx(plain, rel=0.04)
 
 

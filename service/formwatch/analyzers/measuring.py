@@ -42,7 +42,7 @@ class FrameMeter:
             signature.prepare(reference.spec.wavelet if reference else DEFAULT_WAVELET, dtype)
 
     def spec_for(self, frame: Frame, reference: FormationModel | None) -> FeatureSpec:
-        """Return how the camera's whole picture is measured for a reference. Safe from any thread."""
+        """Return how a camera's frame is measured for a reference. Safe from any thread."""
         part = _crop(frame, self._setup.geometry.region)
         if reference:
             return reference.spec.for_frame(part, self._optics)
@@ -109,8 +109,9 @@ def _field_of_view_problem(width: int, height: int, optics: Optics) -> str | Non
     if pixel_size_mm is None or max_levels(width, height) >= levels:
         return None
     return (
-        f"{width}×{height} pixels of {pixel_size_mm:g} mm show too little paper to measure flocs of "
-        f"up to 8 mm: each side needs over {3 << levels} pixels; check pixel_size_mm, or widen the view"
+        f"{width}×{height} pixels of {pixel_size_mm:g} mm show too little paper to measure flocs "
+        f"of up to 8 mm: each side needs over {3 << levels} pixels; check pixel_size_mm, or widen "
+        "the view"
     )
 
 

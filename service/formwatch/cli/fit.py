@@ -61,8 +61,8 @@ def fit(
     from formwatch.formation.feature_spec import MAX_LEVELS, Optics, spec_for
     from formwatch.formation.image_learning import MeasuredImage, learn_from_images
     from formwatch.formation.model_file import dump_model
-    from formwatch.texture.signature import check_transform
     from formwatch.texture.indices import DEFAULT_LEVELS
+    from formwatch.texture.signature import check_transform
     from formwatch_drivers.images import read_frame
 
     depth = DEFAULT_LEVELS if levels is None else levels

@@ -14,6 +14,7 @@ from formwatch.config.cameras import AnyCamera, Source
 from formwatch.core.alarm_rules import Priority
 from formwatch.core.geometry import MachineElement
 from formwatch.core.names import Identifier, Name, Note, Role
+from formwatch.texture.indices import resolves_index
 
 ADMIN = "admin"
 Port = Annotated[int, Field(ge=0, le=65535)]
@@ -116,8 +117,11 @@ class Config:
                 self.analyzers(name)
             except ValueError as error:
                 raise ValueError(f"cameras.{name}: {error}") from error
-            if camera.pixel_size_mm is None and any(map(self.index_limit, self.grades)):
-                raise ValueError(f"cameras.{name} needs pixel_size_mm for max_formation_index")
+            if any(map(self.index_limit, self.grades)) and not resolves_index(camera.pixel_size_mm):
+                raise ValueError(
+                    f"cameras.{name} needs pixel_size_mm for max_formation_index, and pixels of "
+                    "at most 0.7 mm: coarser ones give no formation index"
+                )
 
     @property
     def source(self) -> Source:

@@ -1,4 +1,4 @@
-"""The description of a change, in a papermaker's words. Changes are in the logarithm of each band."""
+"""A change in a papermaker's words. Changes are in the logarithm of each band."""
 
 import math
 from functools import cache

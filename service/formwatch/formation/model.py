@@ -43,7 +43,7 @@ class FormationModel:
         """The mean sample. Its wire mark is that of the samples in which it was measured."""
         typical, mark = self.samples.mean(axis=0), columns_of(self.spec).mark
         has_mark = self.samples[:, mark].any(axis=1)
-        typical[mark] *= len(has_mark) / max(has_mark.sum(), 1)
+        typical[mark] *= len(self.samples) / max(has_mark.sum(), 1)
         return np.asarray(typical)
 
     @cached_property

@@ -11,6 +11,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from itertools import islice, pairwise
+from typing import cast
 
 import cv2
 import numpy as np
@@ -21,7 +22,7 @@ from formwatch.mspc.pca import Floats
 from formwatch.texture.indices import stretch_directions
 from formwatch.texture.signature import Measurement, difference_deviations
 from formwatch.texture.transform import THUMBNAIL_LEVEL
-from formwatch_drivers.frame import Frame
+from formwatch_drivers.frame import Frame, Pixels
 
 Shot = tuple[Frame, Measurement]
 
@@ -48,8 +49,8 @@ def static_shares(pairs: Iterable[tuple[Shot, Shot]], sampler: Sampler) -> Float
         if spec.wire_levels >= THUMBNAIL_LEVEL and spec.levels > THUMBNAIL_LEVEL:
             moving += difference_deviations(first, second, spec.wavelet)[-len(both) :] ** 2
         else:
-            # The thumbnails lack the finest levels. Use var(a - b) = 2·(var a + var b) - var(a + b).
-            pixels = np.asarray(cv2.addWeighted(frame.pixels, 0.5, other.pixels, 0.5, 0))
+            # The thumbnails lack the finest levels. var(a - b) = 2·(var a + var b) - var(a + b).
+            pixels = cast(Pixels, cv2.addWeighted(frame.pixels, 0.5, other.pixels, 0.5, 0))
             mean = sampler.measure(replace(frame, pixels=pixels))
             rounding = _ROUNDING_VARIANCE / max(mean.mean, 1) ** 2
             moving += 2 * both - 4 * (mean.deviations[formation] ** 2 - rounding)
@@ -85,10 +86,10 @@ def chance_shares(spec: FeatureSpec) -> Floats:
 
 def pattern_warnings(shares: Floats, spec: FeatureSpec) -> tuple[str, ...]:
     """Return what an engineer should know about a reference that has these static shares."""
-    share = shares[:-1].max(initial=0)
-    if share < _MIN_FOULING:
+    # The approximation also holds what the fit of the light has left.
+    if shares[:-1].max(initial=0) < _MIN_FOULING and shares[-1] < _MIN_FOULING_UNAIDED:
         return ()
-    is_fouling = _fouling_shares(shares, spec).max() >= _MIN_FOULING / 2
+    is_fouling = _fouling_shares(shares, spec).max(initial=0) >= _MIN_FOULING / 2
     advice = "clean the window" if is_fouling else "look for a streak or a line on the window"
     return (
         f"the reference has a fixed pattern, the same in every frame: {advice}, and learn again",

@@ -41,9 +41,10 @@ def shows_flocs(deviations: Floats, brightness: float, model: FormationModel | N
     band. Or it is faint, and far fainter than the wire's weave or the reference's flocs.
     """
     flocs, finer = deviations[-2], deviations[: max(len(deviations) - 7, 3)].tolist()
-    if flocs < _FLOCS_TO_NOISE * min(finer) and min(finer) < _MAX_SENSOR_NOISE:
+    levels, noise = len(deviations) // 3, min(finer)
+    if levels > 2 and flocs < _FLOCS_TO_NOISE * noise and noise < _MAX_SENSOR_NOISE:
         return False
-    if flocs >= _FAINT_FLOCS * 2 ** (len(deviations) // 3):
+    if flocs >= _FAINT_FLOCS * 2**levels:
         return True
     limit = max(_FEATURELESS, _FLOCS_TO_WEAVE * max(finer))
     if model is not None:

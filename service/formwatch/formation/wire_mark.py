@@ -20,7 +20,7 @@ Plane = NDArray[np.float32]
 _PATCH_MM = 32.0
 _PATCH_PX = (128, 512)
 _BACKGROUND_BINS = (15, 15)
-# The power in one bin is exponentially distributed. Its mean is e^γ times its geometric mean, and
+# The power in one bin is exponentially distributed. Its mean is 1.78 times its geometric mean, and
 # it exceeds twelve times that mean in one bin of 160,000.
 _GEOMETRIC_TO_MEAN = float(np.exp(np.euler_gamma))
 _PEAK_RATIO = 12.0

@@ -9,7 +9,7 @@ import numpy as np
 from pydantic import TypeAdapter
 
 from formwatch.errors import ConflictError
-from formwatch.formation.sample import Samples
+from formwatch.formation.sample import Samples, pad_samples
 from formwatch.storage.readings import SAMPLE_TYPE, stored_specs
 
 
@@ -89,6 +89,6 @@ def marked_samples(db: Connection, camera: str, grades: Sequence[str]) -> Marked
         elif unlike:
             ignored.append(f"{len(unlike)} s of {mark} do not match the latest: {unlike[0]}")
     rows = [row for _, row in sorted(by_id.items()) if not mismatches[row["spec"]]]
-    table = np.frombuffer(b"".join(row["sample"] for row in rows), SAMPLE_TYPE).astype(float)
-    samples = Samples(latest, table.reshape(len(rows), -1), np.array([row["time"] for row in rows]))
+    table = [pad_samples(latest, np.frombuffer(row["sample"], SAMPLE_TYPE)) for row in rows]
+    samples = Samples(latest, np.array(table), np.array([row["time"] for row in rows]))
     return MarkedSamples(samples, used, ignored, sum(bool(row["alarm"]) for row in rows))

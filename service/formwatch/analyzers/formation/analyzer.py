@@ -58,6 +58,7 @@ class FormationAnalyzer(Analyzer):
         self.rules = formation, *others
         self._judges = Judges(settings)
         self._key: object = None
+        self._last: Result | None = None
         self._defect_times_s: list[float] = []
         self._left_out = self._blind_s = 0.0
 
@@ -108,7 +109,7 @@ class FormationAnalyzer(Analyzer):
         model = self._model = None if self._mismatch else reference
         self._averages = PaperAverages(spec, model.bands if model else None)
         self._judge = self._judges.select(model, self.context.reference_id) if model else None
-        self._last: Result | None = None
+        self._last = None
 
     def _without_defects(self, samples: Samples, duration_s: float) -> Floats:
         """Leave out the frames with a reported defect, unless it is too small to change a band."""

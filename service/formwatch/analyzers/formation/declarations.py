@@ -127,7 +127,7 @@ DETAILS = (
     Detail("contributions", tuple[Contribution, ...], "Each band's part in T² and Q.", "verdict"),
 )
 
-RULES = (
+RULES: tuple[AlarmRule, ...] = (
     AlarmRule(
         "formation",
         "Formation",

@@ -7,7 +7,7 @@ import numpy as np
 
 from formwatch.analyzers.base import Result, StatusReport, Window
 from formwatch.analyzers.image_quality.analyzer import ImageState
-from formwatch.core.alarm_rules import PRESENT, Condition
+from formwatch.core.alarm_rules import Condition, present_if
 from formwatch.core.names import Status
 from formwatch.core.signals import Value
 from formwatch.core.timers import DelayTimer
@@ -20,6 +20,8 @@ from formwatch.texture.indices import band_variances
 
 _OUTDATED = "the wire mark has changed, so the reference is outdated: learn a new one"
 _BETTER_DELAY_S = 2.0
+# The chart's averages hold a blurred stretch for this long, and it would look like better paper.
+_HIDDEN_MEMORY_S = 20.0
 _MIN_GAP_S = 0.1
 _CLASS_AVERAGE_S = 1.0
 _MAX_REFERENCES = 50
@@ -39,6 +41,7 @@ class FormationJudge:
         variances = np.pad(mark * mark, (0, model.spec.n_bands - len(mark)))
         self._usual_mark = variances[self._columns.formation]
         self._better = DelayTimer(_BETTER_DELAY_S, _BETTER_DELAY_S)
+        self._hidden = DelayTimer(0, _HIDDEN_MEMORY_S)
         self._bands: Floats | None = None
         self._end_s: float | None = None
 
@@ -67,7 +70,8 @@ class FormationJudge:
         is_over = result.level > 1
         if sensor.is_bad and not is_over:
             return None
-        may_be_better = bool(result.better) and not sensor.hiding and area > _MIN_AREA_FOR_BETTER
+        was_hidden = self._hidden.update(sensor.hiding, duration_s)
+        may_be_better = bool(result.better) and not was_hidden and area > _MIN_AREA_FOR_BETTER
         is_better = self._better.update(may_be_better, duration_s) and may_be_better
         is_outdated = sensor.wire_changed and not (is_over or result.better)
         message = self._with_barring(result, window) if result.message else ""
@@ -85,7 +89,7 @@ class FormationJudge:
             {"contributions": result.contributions},
             {
                 "formation": [Condition(level, message)],
-                "reference": [Condition(PRESENT, _OUTDATED)] if is_outdated else [],
+                "reference": present_if(_OUTDATED if is_outdated else None),
             },
             status=StatusReport(
                 Status.BETTER if is_better else Status.NORMAL,

@@ -18,8 +18,9 @@ from formwatch.mspc.pca import Floats
 _MIN_PAIR_INTERVAL_S = 0.014
 _MAX_PAIRED_FRAMES = 20
 _MARK_INTERVAL_S = 1.0
-_MARK_WEIGHT = 0.25
-_MARK_OUTDATED_CHANGE = 0.05
+_MARK_FRAMES = 4
+_MARK_WEIGHT = 0.2
+_MARK_OUTDATED_CHANGE = 0.08
 
 
 @dataclass(frozen=True, slots=True)
@@ -80,7 +81,7 @@ class WindowSampler:
         if self._rows:
             rows = np.array(self._rows)
             rows[:, columns.static] = static.shares
-            rows[:, columns.mark] = self._wire_mark(paired[-1], rows, duration_s)
+            rows[:, columns.mark] = self._wire_mark(paired, rows, duration_s)
             samples, mean = Samples(spec, rows, np.array(self._times_s)), rows.mean(axis=0)
         n_frames = len(self._rows) + self._invalid.total()
         brightness = max(self._brightness / n_frames, 0.0)
@@ -98,14 +99,17 @@ class WindowSampler:
         self._start_window()
         return window
 
-    def _wire_mark(self, latest: MeasuredFrame, rows: Floats, duration_s: float) -> Floats:
+    def _wire_mark(self, frames: list[MeasuredFrame], rows: Floats, duration_s: float) -> Floats:
         """Measure the mark once a second, and at once if the finest bands have changed."""
         bands = rows[:, : max(self._sampler.columns.wire.stop, 3)].mean(axis=0)
         self._mark_age_s += duration_s
         if not self._mark.size or np.abs(bands - self._bands_at_mark).max() > _MARK_OUTDATED_CHANGE:
-            self._mark = self._sampler.wire_mark(latest.frame)
+            # A mesh of nearly two pixels shows more strongly in some frames than in others.
+            marks = [self._sampler.wire_mark(each.frame) for each in frames[-_MARK_FRAMES:]]
+            self._mark = np.sqrt(np.square(marks).mean(axis=0))
         elif self._mark_age_s >= _MARK_INTERVAL_S:
-            self._mark += _MARK_WEIGHT * (self._sampler.wire_mark(latest.frame) - self._mark)
+            latest = self._sampler.wire_mark(frames[-1].frame)
+            self._mark = np.sqrt((1 - _MARK_WEIGHT) * self._mark**2 + _MARK_WEIGHT * latest**2)
         else:
             return self._mark
         self._bands_at_mark, self._mark_age_s = bands, 0.0

@@ -206,4 +206,4 @@ class SensorHealth:
         These bands hold paper too, so they may follow the finest level of formation.
         """
         wire, paper = change[self._columns.wire], change[self._columns.formation][:3]
-        return np.abs(wire - wire.clip(paper.min(initial=0), paper.max(initial=0)))
+        return np.asarray(np.abs(wire - wire.clip(paper.min(initial=0), paper.max(initial=0))))
