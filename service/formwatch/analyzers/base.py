@@ -11,7 +11,7 @@ from typing import Any, ClassVar
 
 from formwatch.core.alarm_rules import AlarmRule, Condition, NotJudged
 from formwatch.core.events import Event, EventType, Totals
-from formwatch.core.geometry import CameraGeometry, MachineElement
+from formwatch.core.geometry import CameraGeometry, MachineElement, Region
 from formwatch.core.names import DEFAULT_GRADE, Quality, Status
 from formwatch.core.signals import Detail, Signal, Value
 from formwatch.formation.assessment import Invalid
@@ -147,6 +147,10 @@ class Analyzer(ABC):
 
     def restore(self, state: Any) -> None:  # noqa: B027
         """Continue from the last `Result.state` before a restart."""
+
+    def select_region(self, frame: Frame) -> Region | None:
+        """Return the part of the camera's picture to measure. None is the configured region."""
+        return None
 
     @abstractmethod
     def process(self, frame: MeasuredFrame) -> None:

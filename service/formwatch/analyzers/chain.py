@@ -22,6 +22,9 @@ class AnalyzerChain:
         self.context = self.next_context
         """The context of the present window, or of the one just returned."""
         self.meter = meter
+        self._selectors = [
+            each for each in analyzers if type(each).select_region is not Analyzer.select_region
+        ]
         self._start_s = self._last_s = self._period_s = 0.0
         self._n_frames = 0
         self._started = self._after_gap = False
@@ -38,7 +41,10 @@ class AnalyzerChain:
             self.context = self.next_context
             for analyzer in self.analyzers:
                 analyzer.context = self.context
-        measured = self.meter.measure(frame, self.context)
+        region = None
+        for selector in self._selectors:
+            region = region or selector.select_region(frame)
+        measured = self.meter.measure(frame, self.context, region)
         self._advance_clock(frame.time_s)
         for analyzer in self.analyzers:
             analyzer.process(measured)
