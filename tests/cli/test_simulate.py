@@ -24,7 +24,24 @@ def test_each_class_gets_a_subfolder_and_fibres_of_its_own(cli, tmp_path):
     assert not np.array_equal(*(read_frame(classes[name][0]).pixels for name in ("good", "poor")))
 
 
-@pytest.mark.parametrize("option", [("--width", 3), ("--degree", "nan"), ("--fault", "disconnect")])
+def test_any_condition_can_be_set(cli, tmp_path):
+    streak = "--set", "streak_percent=-50", "--set", "streak_position_percent=75"
+    cli("simulate", "frames", tmp_path, "--count", 1, *streak, "--set=streak_width_mm=1", *SMALL)
+    (path,) = list_images(tmp_path)
+    assert read_frame(path).pixels.mean(axis=0).argmin() == pytest.approx(71.5, abs=1.5)
+
+
+@pytest.mark.parametrize(
+    "option",
+    [
+        ("--width", 3),
+        ("--degree", "nan"),
+        ("--fault", "disconnect"),
+        ("--set", "colour=red"),
+        ("--set", "contrast=high"),
+        ("--set", "formation=lumpy"),
+    ],
+)
 def test_nonsense_is_one_line_and_makes_nothing(cli, tmp_path, option):
     done = cli("simulate", "frames", tmp_path / "new", *option)
     assert (done.returncode, done.stderr.count("\n")) == (2, 1)

@@ -111,7 +111,7 @@ class Web:
         view, rng = self._view, self._defect_rng
         towards_edge = scene if conditions.edge_percent > 0 else scene[:, ::-1]
         edge_px = view.columns * (1 - abs(conditions.edge_percent) / 100)
-        roughness_px = _EDGE_ROUGHNESS_MM / view.pixel_size_mm
+        roughness_px = min(_EDGE_ROUGHNESS_MM / view.pixel_size_mm, edge_px)
         first = max(0, int(edge_px - roughness_px) - 1)
         along_mm = np.arange(view.rows) * view.pixel_size_mm
         knots_mm = np.arange(0, along_mm[-1] + 3, 3)

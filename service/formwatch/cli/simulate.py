@@ -1,7 +1,7 @@
 """`formwatch simulate`."""
 
 from pathlib import Path
-from typing import Annotated, get_args
+from typing import Annotated, Any, get_args, get_type_hints
 
 import typer
 
@@ -10,7 +10,13 @@ from formwatch.cli.output import Format, FormatOption, print_records
 from formwatch.cli.simulate_sheets import sheets
 from formwatch.errors import UsageError
 from formwatch.files import make_folder, require_empty
-from formwatch_drivers.simulated.conditions import FAULTS, Conditions, Fault, FormationClass
+from formwatch_drivers.simulated.conditions import (
+    CONTROLS,
+    FAULTS,
+    Conditions,
+    Fault,
+    FormationClass,
+)
 
 app = typer.Typer(help="Make simulated images to try formwatch on.", no_args_is_help=True)
 
@@ -23,7 +29,9 @@ _SEVERITY_HELP = "; ".join(
 @app.command()
 def frames(
     folder: Annotated[Path, typer.Argument(help="A new or empty folder.")],
-    count: Annotated[int, typer.Option(min=1, help="Frames, of each class if --classes.")] = 24,
+    count: Annotated[
+        int, typer.Option(min=1, help="How many frames, of each class with --classes.")
+    ] = 24,
     formation: Annotated[FormationClass, typer.Option(help="The formation class.")] = "good",
     classes: Annotated[
         bool,
@@ -32,9 +40,17 @@ def frames(
     degree: Annotated[float, typer.Option(help="0 is good paper, 1 typical of the class.")] = 1.0,
     fault: Annotated[Fault, typer.Option(help="What is wrong with the sensor or wire.")] = "none",
     severity: Annotated[
-        float | None, typer.Option(help=f"The fault's size. Unless given, {_SEVERITY_HELP}.")
+        float | None, typer.Option(help=f"The fault's size. The defaults are {_SEVERITY_HELP}.")
     ] = None,
     dirt_per_m2: Annotated[float, typer.Option(help="Specks on the web.")] = 0,
+    settings: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--set",
+            metavar="NAME=VALUE",
+            help=f"Any condition; repeat it for several. The names are {', '.join(CONTROLS)}.",
+        ),
+    ] = None,
     width: Annotated[int, typer.Option(help="In pixels.")] = 768,
     height: Annotated[int, typer.Option(help="In pixels.")] = 576,
     pixel_size_mm: Annotated[float, typer.Option(help="On the paper.")] = 0.2,
@@ -46,6 +62,10 @@ def frames(
     from formwatch_drivers.images import write_frame
     from formwatch_drivers.simulated import independent_frames
 
+    options = {"formation": formation, "degree": degree, "fault": fault, "severity": severity}
+    chosen: dict[str, Any] = options | {"dirt_per_m2": dirt_per_m2}
+    chosen.update(map(_parse_condition, settings or ()))
+    formation, fault = chosen["formation"], chosen["fault"]
     if fault == "disconnect":
         raise UsageError("a disconnected camera gives no frames to write")
     require_empty(folder)
@@ -55,7 +75,7 @@ def frames(
         try:
             made = independent_frames(
                 count,
-                Conditions(name, degree, fault, severity, dirt_per_m2=dirt_per_m2),
+                Conditions().updated(chosen | {"formation": name}),
                 seed * len(names) + names.index(name),  # so that no two classes share fibres
                 width=width,
                 height=height,
@@ -70,6 +90,21 @@ def frames(
             write_frame(home / f"{name}-{number:04}.png", frame)
         records.append({"folder": str(home), "formation": name, "fault": fault, "frames": count})
     print_records(records, output_format)
+
+
+def _parse_condition(text: str) -> tuple[str, Any]:
+    name, _, value = (part.strip() for part in text.partition("="))
+    if name not in CONTROLS:
+        raise UsageError(f"there is no condition {name!r}: choose from {', '.join(CONTROLS)}")
+    if CONTROLS[name].choices:
+        return name, value
+    kind = int if get_type_hints(Conditions)[name] is int else float
+    try:
+        return name, kind(value)
+    except ValueError:
+        raise UsageError(
+            f"{name} needs a {'whole ' * (kind is int)}number, not {value!r}"
+        ) from None
 
 
 app.command()(sheets)
