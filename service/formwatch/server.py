@@ -5,12 +5,11 @@ import gc
 import logging
 import os
 import signal
-import socket
 import ssl
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractAsyncContextManager, AsyncExitStack, nullcontext
+from contextlib import AbstractAsyncContextManager, AsyncExitStack
 from functools import partial
 from importlib.util import find_spec
 
@@ -18,8 +17,9 @@ import uvicorn
 from fastapi import FastAPI
 
 from formwatch.config import Config
-from formwatch.config.service import HttpConfig, Listener
+from formwatch.config.service import HttpConfig, Listener, ModbusConfig
 from formwatch.errors import UsageError
+from formwatch.outputs.connections import LimitedListener, listen
 from formwatch.outputs.rest.access import TOKEN_VARIABLE, Tokens
 from formwatch.outputs.rest.app import make_app
 from formwatch.outputs.systemd import keep_watchdog_fed
@@ -34,19 +34,27 @@ log = logging.getLogger(__name__)
 _SWITCH_INTERVAL_S = 0.0002
 # Enough that a slow query does not make the next one wait.
 _READER_THREADS = 32
+# With OPC UA's, these stay well within systemd's default of 1,024 open files.
+_MAX_HTTP_CLIENTS = 400
+_MAX_MODBUS_CLIENTS = 64
+
+OptionalServer = Callable[[Service], AbstractAsyncContextManager[None]]
 
 
 def serve(config: Config) -> None:
     """Check the folder, the ports and the certificates first, and then start the cameras."""
-    with claim(config.data_dir, config.source) as folder, _listen(config.http) as listener:
+    with (
+        claim(config.data_dir, config.source) as folder,
+        _listen(config.http, _MAX_HTTP_CLIENTS) as listener,
+    ):
         _check_certificate(config.http)
         tokens = Tokens(config.tokens, folder)
-        opcua = _opcua(config, tokens)
+        optional = [*_opcua(config, tokens), *_modbus(config)]
         with assembled(config, folder) as monitor:
             service = Service(monitor)
             server = _http_server(make_app(service, tokens, folder.uploads), config.http)
             greet = partial(_announce, config, listener.getsockname()[1], tokens, folder)
-            run = _run(monitor, service, server, listener, opcua(service), greet)
+            run = _run(monitor, service, server, listener, optional, greet)
             # Not asyncio.run, which at the end would wait for any long query or scan.
             asyncio.new_event_loop().run_until_complete(run)
 
@@ -55,13 +63,14 @@ async def _run(
     monitor: Monitor,
     service: Service,
     server: uvicorn.Server,
-    listener: socket.socket,
-    opcua: AbstractAsyncContextManager[None],
+    listener: LimitedListener,
+    optional: list[OptionalServer],
     greet: Callable[[], None],
 ) -> None:
     asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(_READER_THREADS))
     async with AsyncExitStack() as stack:
-        await stack.enter_async_context(opcua)
+        for serving in optional:
+            await stack.enter_async_context(serving(service))
         sys.setswitchinterval(_SWITCH_INTERVAL_S)
         # A full collection over all that the libraries have loaded would hold up several frames.
         gc.freeze()
@@ -70,22 +79,33 @@ async def _run(
             signal.signal(stop, server.handle_exit)
         stack.enter_context(running(monitor))
         stack.callback(asyncio.create_task(keep_watchdog_fed(service)).cancel)
+        stack.callback(asyncio.create_task(listener.keep_dropping_idle()).cancel)
         greet()
         await server.serve([listener])
 
 
-def _opcua(
-    config: Config, tokens: Tokens
-) -> Callable[[Service], AbstractAsyncContextManager[None]]:
-    if config.opcua is None:
-        return lambda _: nullcontext()
-    if find_spec("asyncua") is None:
-        raise UsageError("[opcua] needs formwatch's opcua extra: install it with --extra opcua")
-    from formwatch.outputs.opcua import load_identity, serving
+def _opcua(config: Config, tokens: Tokens) -> Iterator[OptionalServer]:
+    if config.opcua:
+        _require_extra("opcua", "asyncua")
+        from formwatch.outputs.opcua import load_identity, serving
 
-    return partial(
-        serving, load_identity(config.opcua, config.data_dir), _listen(config.opcua), tokens
-    )
+        identity = load_identity(config.opcua, config.data_dir)
+        yield partial(serving, identity, _listen(config.opcua, 0), tokens)
+
+
+def _modbus(config: Config) -> Iterator[OptionalServer]:
+    if config.modbus:
+        _require_extra("modbus", "pymodbus")
+        from formwatch.outputs.modbus.server import serving
+
+        yield partial(serving, config.modbus, _listen(config.modbus, _MAX_MODBUS_CLIENTS))
+
+
+def _require_extra(extra: str, package: str) -> None:
+    if find_spec(package) is None:
+        raise UsageError(
+            f"[{extra}] needs formwatch's {extra} extra: install it with --extra {extra}"
+        )
 
 
 def _http_server(app: FastAPI, http: HttpConfig) -> uvicorn.Server:
@@ -107,16 +127,8 @@ def _http_server(app: FastAPI, http: HttpConfig) -> uvicorn.Server:
     return uvicorn.Server(config)
 
 
-def _listen(http: Listener) -> socket.socket:
-    try:
-        family, *_, address = socket.getaddrinfo(http.host, http.port, type=socket.SOCK_STREAM)[0]
-        listener = socket.create_server(address, family=family, backlog=512)
-    except (OSError, UnicodeError) as error:
-        cause = str(getattr(error, "strerror", error)).partition(" (while")[0]
-        raise UsageError(f"cannot listen on {http.host} port {http.port}: {cause}") from error
-    # asyncio leaves Nagle's algorithm on for a socket made this way, at 40 ms an answer.
-    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    return listener
+def _listen(config: Listener | ModbusConfig, max_clients: int) -> LimitedListener:
+    return listen(config.host, config.port, max_clients)
 
 
 def _check_certificate(http: HttpConfig) -> None:

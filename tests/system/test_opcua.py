@@ -1,13 +1,18 @@
 """The real service, and asyncua's client in the place of a DCS."""
 
 import asyncio
+import json
+import os
 import re
+import shutil
 import socket
 import sqlite3
+import subprocess
 import sys
 from contextlib import asynccontextmanager, closing
 from datetime import UTC, datetime
 from functools import wraps
+from pathlib import Path
 
 import pytest
 from asyncua import Client, ua
@@ -16,6 +21,7 @@ from asyncua.crypto.security_policies import (
     SecurityPolicyAes256Sha256RsaPss,
     SecurityPolicyBasic256Sha256,
 )
+from cryptography import x509
 
 from benchmarks.harness import SIMULATED, TOKEN, Service
 from formwatch.config.service import OpcUaConfig
@@ -28,6 +34,7 @@ port = 0
 [machine]
 settling_s = 0.2
 link_timeout_s = 3600
+[process.ratio]
 [tokens]
 plc = "dcs"
 shift = "operator"
@@ -312,6 +319,39 @@ def test_the_certificate_is_made_once_and_a_mills_own_is_checked(tmp_path):
     ]:
         with pytest.raises(UsageError, match=cause):
             load_identity(OpcUaConfig(certificate=pair[0], key=pair[1]), other)
+
+
+@in_event_loop
+async def test_nodes_describe_themselves_and_offer_writing_only_to_writers(service):
+    for user, may_write in (None, False), ("shift", False), ("plc", True):
+        async with client_of(service, user) as client:
+            speed = node(client, "machine.speed_m_min")
+            assert (ua.AccessLevel.CurrentWrite in await speed.get_user_access_level()) is may_write
+            assert "DCS" in (await speed.read_description()).Text
+            assert (await (await speed.get_child("0:EURange")).read_value()).High == 2500
+
+
+def test_the_certificate_names_the_configured_host(tmp_path):
+    certificate = load_identity(OpcUaConfig(host="192.0.2.10"), tmp_path).certificate
+    names = certificate.extensions.get_extension_for_class(x509.SubjectAlternativeName).value
+    assert [*map(str, names.get_values_for_type(x509.IPAddress))] == ["192.0.2.10"]
+
+
+def test_an_independent_client_browses_subscribes_and_writes(service, need, tmp_path):
+    modules = Path.home() / ".cache/formwatch/node-opcua/node_modules"
+    need(shutil.which("node") and modules.is_dir(), "node-opcua, from .ci/fetch-node-opcua")
+    script = Path(__file__).with_name("node_opcua_client.js")
+    url = f"opc.tcp://127.0.0.1:{port_of(service)}"
+    printed = subprocess.check_output(
+        ["node", script, url, "plc", token_of(service, "plc"), tmp_path],
+        env=os.environ | {"NODE_PATH": str(modules)},
+        timeout=120,
+    )
+    endpoints = json.loads(printed.splitlines()[-1])
+    assert [found["heard"] for found in endpoints] == [1, 2, 3, 4]
+    for found in endpoints:
+        assert (found["written"], found["unit"], found["revised"]) == ("Good", "m/min", [100, 1])
+        assert {"EngineeringUnits", "EURange"} <= set(found["properties"])
 
 
 @in_event_loop

@@ -7,7 +7,7 @@ import sys
 
 import typer
 
-from formwatch.cli import camera, dirt, fit, score, serve, signature, simulate, study
+from formwatch.cli import camera, dirt, fit, registers, score, serve, signature, simulate, study
 from formwatch.errors import FormwatchError, UsageError
 
 app = typer.Typer(
@@ -19,6 +19,7 @@ app = typer.Typer(
 )
 for command in (serve.serve, fit.fit, score.score, signature.signature, study.study):
     app.command()(command)
+app.command()(registers.modbus_map)
 app.add_typer(simulate.app, name="simulate")
 app.add_typer(camera.app, name="camera")
 app.add_typer(dirt.app, name="dirt")

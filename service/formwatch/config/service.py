@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Annotated
 
 from platformdirs import user_data_path
-from pydantic import ConfigDict, Field, NonNegativeFloat, PositiveFloat, with_config
+from pydantic import ConfigDict, Field, IPvAnyNetwork, NonNegativeFloat, PositiveFloat, with_config
 
 from formwatch.analyzers.base import Analyzer, CameraSetup
 from formwatch.analyzers.registry import ANALYZERS
@@ -43,6 +43,14 @@ class OpcUaConfig(Listener):
 
 
 @dataclass(frozen=True, kw_only=True)
+class ModbusConfig:
+    host: str = "127.0.0.1"
+    port: Port = 502
+    write_from: tuple[IPvAnyNetwork, ...] = ()
+    """The addresses or networks that may write. Modbus has no log-in."""
+
+
+@dataclass(frozen=True, kw_only=True)
 class MachineConfig:
     settling_s: NonNegativeFloat = 30
     link_timeout_s: PositiveFloat = 60
@@ -77,6 +85,7 @@ class ProcessVariable:
     description: Note = ""
     max_age_s: PositiveFloat | None = None
     """After this time with no write it is not known. By default, `machine.link_timeout_s`."""
+    modbus_register: Annotated[int, Field(ge=100, le=9998, multiple_of=2)] | None = None
 
 
 @with_config(ConfigDict(extra="forbid", allow_inf_nan=False))
@@ -86,6 +95,7 @@ class Config:
     data_dir: Path = field(default_factory=lambda: user_data_path("formwatch", appauthor=False))
     http: HttpConfig = HttpConfig()
     opcua: OpcUaConfig | None = None
+    modbus: ModbusConfig | None = None
     machine: MachineConfig = MachineConfig()
     storage: StorageConfig = StorageConfig()
     scans: ScanConfig = ScanConfig()
@@ -103,6 +113,10 @@ class Config:
             raise ValueError(
                 f"process.{min(reserved)} is a column of every trend: choose another name"
             )
+        if self.modbus and len(self.modbus_units()) < len(self.cameras):
+            raise ValueError("two cameras have the same Modbus unit: give each its own modbus_unit")
+        if len(set(self.process_registers().values())) < len(self.process):
+            raise ValueError("two process variables have the same modbus_register")
         if unknown := self.priorities.keys() - RULES:
             raise ValueError(f"priorities.{min(unknown)}: the alarms are {', '.join(RULES)}")
         for name in self.grades:
@@ -151,6 +165,16 @@ class Config:
     def grades_sharing(self, owner: str) -> list[str]:
         """List the other grades that this grade's model judges."""
         return [grade for grade in self.grades if self.model_grade(grade) == owner != grade]
+
+    def modbus_units(self) -> dict[int, str]:
+        """Return the camera of each unit id. By default they count from 1, in the file's order."""
+        cameras = enumerate(self.cameras.items(), 1)
+        return {camera.modbus_unit or number: name for number, (name, camera) in cameras}
+
+    def process_registers(self) -> dict[str, int]:
+        """Return each process variable's holding register. By default they follow from 100."""
+        variables = enumerate(self.process.items())
+        return {name: each.modbus_register or 100 + 2 * n for n, (name, each) in variables}
 
     def cameras_across_web(self) -> list[str]:
         return sorted(self.cameras, key=lambda name: self.cameras[name].cd_position_mm)

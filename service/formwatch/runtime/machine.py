@@ -1,5 +1,6 @@
 """The state of the paper machine, as the DCS writes it."""
 
+import re
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Annotated, Any, Literal, Self
@@ -35,6 +36,12 @@ def _as_code(value: object) -> object:
     if value == "":
         raise ValueError("it is empty; leave it out to keep the present one")
     return int(value) if isinstance(value, float) and value.is_integer() else value
+
+
+def _as_reel(value: object) -> object:
+    """A PLC that has only floats writes reel 1742 as 1742.0, also in text."""
+    text = _unpadded(value)
+    return float(text) if isinstance(text, str) and re.fullmatch(r"[0-9]+\.0+", text) else value
 
 
 def _as_number(value: object) -> object:
@@ -78,7 +85,7 @@ class MachineUpdate(BaseModel):
     )
 
     grade: Code | None = None
-    reel: Code | None = None
+    reel: Annotated[Code, BeforeValidator(_as_reel)] | None = None
     speed_m_min: Speed | None = None
     sheet_break: Annotated[StrictBool | Literal[0, 1], BeforeValidator(_as_flag)] | None = None
     process: dict[str, Annotated[StrictFloat, BeforeValidator(_as_process_value)] | None] = Field(

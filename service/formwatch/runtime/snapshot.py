@@ -131,6 +131,12 @@ class Snapshot:
             return None
         return False if self.alive else None
 
+    def plain_values(self, camera: str) -> dict[str, Any]:
+        """Return a camera's declared values, and `alarm_KIND` for each kind of alarm."""
+        reading = self.camera(camera).reading
+        bits = {f"alarm_{kind}": self.alarm_bit(camera, kind) for kind in RULES}
+        return {name: reading[name] for name in SIGNALS} | bits
+
     def stalled(self) -> "Snapshot":
         """Keep only what is still true of a snapshot that has grown old."""
         cameras = {name: view.stalled() for name, view in self.cameras.items()}

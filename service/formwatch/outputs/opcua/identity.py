@@ -2,6 +2,7 @@
 
 import socket
 from dataclasses import dataclass
+from ipaddress import ip_address
 from pathlib import Path
 
 from asyncua.crypto import cert_gen
@@ -31,7 +32,7 @@ def load_identity(config: OpcUaConfig, data_dir: Path) -> Identity:
     certificate = config.certificate or data_dir / "opcua-certificate.der"
     key = config.key or data_dir / "opcua-key.pem"
     if config.certificate is None and not certificate.exists():
-        _make_pair(certificate, key)
+        _make_pair(certificate, key, config.host)
     try:
         return _parse(certificate.read_bytes(), key.read_bytes())
     except (OSError, ValueError) as error:
@@ -62,9 +63,14 @@ def _parse(certificate_file: bytes, key_file: bytes) -> Identity:
     return Identity(certificate, key, uris[0])
 
 
-def _make_pair(certificate_path: Path, key_path: Path) -> None:
+def _make_pair(certificate_path: Path, key_path: Path, address: str) -> None:
     host, key = socket.gethostname(), cert_gen.generate_private_key()
     names = [x509.UniformResourceIdentifier(f"urn:{host}:formwatch"), x509.DNSName(host)]
+    try:
+        if not ip_address(address).is_unspecified:
+            names.append(x509.IPAddress(ip_address(address)))
+    except ValueError:
+        names += [x509.DNSName(address)] if address != host else []
     uses = [ExtendedKeyUsageOID.SERVER_AUTH, ExtendedKeyUsageOID.CLIENT_AUTH]
     certificate = cert_gen.generate_self_signed_app_certificate(
         key, "formwatch", {"organizationName": "formwatch"}, names, uses, _VALID_DAYS

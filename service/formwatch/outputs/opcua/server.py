@@ -39,6 +39,7 @@ async def serving(
     logging.getLogger("asyncua").setLevel(logging.CRITICAL)
     core = Core(service, tokens)
     server = await _server(core, identity)
+    await core.nodes.create()
     host, port, *_ = reserved.getsockname()
     server.set_endpoint(f"opc.tcp://[{host}]:{port}" if ":" in host else f"opc.tcp://{host}:{port}")
     reserved.close()  # asyncua opens the port itself.

@@ -12,6 +12,7 @@ from asyncua.crypto.permission_rules import User, UserRole
 from asyncua.server.internal_server import InternalServer
 from asyncua.server.internal_session import InternalSession
 from asyncua.server.user_managers import UserManager
+from asyncua.ua.attribute_ids import AttributeIds
 from asyncua.ua.status_codes import StatusCodes
 from asyncua.ua.uaprotocol_auto import DataChangeFilter  # As decoded; `ua` has a subclass.
 
@@ -23,6 +24,8 @@ log = logging.getLogger(__name__)
 
 _WRITERS = ("dcs", "engineer")
 _SHORTEST_INTERVAL_MS = 100.0
+_MAX_CLIENTS = 100
+_LOG_IN_S = 10.0
 _DECRYPT = {
     "http://www.w3.org/2001/04/xmlenc#rsa-oaep": uacrypto.decrypt_rsa_oaep,
     "http://opcfoundation.org/UA/security/rsa-oaep-sha2-256": uacrypto.decrypt_rsa_oaep_sha256,
@@ -58,6 +61,8 @@ class Core(InternalServer):
     def __init__(self, service: Service, tokens: Tokens) -> None:
         super().__init__(Users(tokens))
         self.nodes = Nodes(self, service)
+        self.max_connections = _MAX_CLIENTS
+        self.max_pending_activation_seconds = _LOG_IN_S
 
     def create_session(self, name: str, user: User = User(), external: bool = False) -> "Session":
         return Session(self, self.aspace, self.subscription_service, name, user, external)
@@ -94,6 +99,16 @@ class Core(InternalServer):
 class Session(InternalSession):
     iserver: Core
 
+    async def read(self, params: ua.ReadParameters) -> list[ua.DataValue]:
+        """Do not tell a client that it may write unless it may."""
+        values = await super().read(params)
+        read_only = ua.DataValue(ua.Variant(ua.AccessLevel.CurrentRead.mask, ua.VariantType.Byte))
+        for at, item in enumerate(params.NodesToRead):
+            asks_access = item.AttributeId == AttributeIds.UserAccessLevel
+            if asks_access and self.user.name is None and values[at].Value.Value is not None:  # type: ignore[union-attr]
+                values[at] = read_only
+        return values
+
     async def write(self, params: ua.WriteParameters) -> list[ua.StatusCode]:
         codes = await self.iserver.nodes.write(params.NodesToWrite, self.user.name)
         return [ua.StatusCode(ua.UInt32(code)) for code in codes]
@@ -113,14 +128,14 @@ class Session(InternalSession):
     async def create_monitored_items(
         self, params: ua.CreateMonitoredItemsParameters
     ) -> list[ua.MonitoredItemCreateResult]:
-        _drop_deadbands(params.ItemsToCreate)
-        return await super().create_monitored_items(params)
+        _revise_requests(params.ItemsToCreate)
+        return _with_true_sampling(await super().create_monitored_items(params))
 
     async def modify_monitored_items(
         self, params: ua.ModifyMonitoredItemsParameters
     ) -> list[ua.MonitoredItemModifyResult]:
-        _drop_deadbands(params.ItemsToModify)
-        return await super().modify_monitored_items(params)
+        _revise_requests(params.ItemsToModify)
+        return _with_true_sampling(await super().modify_monitored_items(params))
 
 
 def _slow_down(params: Any) -> None:
@@ -130,8 +145,17 @@ def _slow_down(params: Any) -> None:
     )
 
 
-def _drop_deadbands(items: Iterable[Any]) -> None:
-    """With a deadband asyncua hides a change of status, which leaves the last good value shown."""
+def _with_true_sampling(results: list[Any]) -> list[Any]:
+    """asyncua reports every change, whatever sampling interval was asked for."""
+    for result in results:
+        result.RevisedSamplingInterval = _SHORTEST_INTERVAL_MS
+    return results
+
+
+def _revise_requests(items: Iterable[Any]) -> None:
     for item in items:
+        # In the standard, 0 means a queue of one value. In asyncua it means the longest queue.
+        item.RequestedParameters.QueueSize = item.RequestedParameters.QueueSize or 1
+        # With a deadband asyncua hides a change of status, which leaves the last good value shown.
         if isinstance(item.RequestedParameters.Filter, DataChangeFilter):
             item.RequestedParameters.Filter.DeadbandType = ua.UInt32(ua.DeadbandType.None_)

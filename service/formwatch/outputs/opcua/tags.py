@@ -7,26 +7,28 @@ from asyncua.ua import VariantType
 from asyncua.ua.status_codes import StatusCodes
 
 from formwatch.catalog import RULES, SIGNALS
+from formwatch.config import Config
 from formwatch.core.names import Status
 from formwatch.core.signals import Signal
 from formwatch.runtime.snapshot import Reading, Snapshot
 
 MACHINE = "machine"
+PROCESS = "process"
 
-_TYPES = {
+TYPES = {
     float: VariantType.Double,
     int: VariantType.Int32,
     bool: VariantType.Boolean,
     str: VariantType.String,
 }
-_MACHINE_TYPES = {
-    "grade": str,
-    "reel": str,
-    "speed_m_min": float,
-    "sheet_break": bool,
-    "age_s": float,
-    "link_lost": bool,
-}
+_MACHINE_SIGNALS = (
+    SIGNALS["grade"],
+    SIGNALS["reel"],
+    SIGNALS["speed_m_min"],
+    Signal("sheet_break", "Sheet break", "", "The DCS signals a sheet break.", bool),
+    Signal("age_s", "Age", "s", "The time since the DCS last wrote."),
+    Signal("link_lost", "Link lost", "", "The DCS has been silent for too long.", bool),
+)
 _WHY_UNKNOWN = {
     Status.STARTING: StatusCodes.BadWaitingForInitialData,
     Status.NO_MODEL: StatusCodes.BadConfigurationError,
@@ -50,6 +52,21 @@ class Tag:
     code: int
 
 
+def declarations(config: Config) -> Iterator[tuple[str, Signal]]:
+    """List the name of every tag, with its type, unit, range and description."""
+    for rule in RULES.values():
+        bit = Signal(rule.kind, rule.label, "", rule.description, bool)
+        owners = (
+            [""] if rule.scope == "service" else [f"cameras.{name}." for name in config.cameras]
+        )
+        yield from ((f"{owner}alarms.{rule.kind}", bit) for owner in owners)
+    for camera in config.cameras:
+        yield from ((f"cameras.{camera}.{name}", signal) for name, signal in SIGNALS.items())
+    yield from ((f"{MACHINE}.{signal.name}", signal) for signal in _MACHINE_SIGNALS)
+    for name, variable in config.process.items():
+        yield f"{PROCESS}.{name}", Signal(name, name, variable.unit, variable.description)
+
+
 def tags(snapshot: Snapshot) -> Iterator[Tag]:
     """List the same names and types, whatever the state."""
     for camera, view in snapshot.cameras.items():
@@ -59,14 +76,17 @@ def tags(snapshot: Snapshot) -> Iterator[Tag]:
             active = snapshot.alarm_bit(camera, kind)
             code = _code(view.reading, active, sure=True)
             yield Tag(f"cameras.{camera}.alarms.{kind}", VariantType.Boolean, active, code)
-    for name, of_type in _MACHINE_TYPES.items():
-        yield _plain(f"{MACHINE}.{name}", getattr(snapshot.machine, name), _TYPES[of_type])
+    for signal in _MACHINE_SIGNALS:
+        value = getattr(snapshot.machine, signal.name)
+        yield _plain(f"{MACHINE}.{signal.name}", value, TYPES[signal.type])
+    for name, variable in snapshot.machine.process.items():
+        yield _plain(f"{PROCESS}.{name}", variable.value, VariantType.Double)
     for kind in (kind for kind, rule in RULES.items() if rule.scope == "service"):
         yield _plain(f"alarms.{kind}", snapshot.alarm_bit(None, kind), VariantType.Boolean)
 
 
 def _of_reading(reading: Reading, signal: Signal) -> Tag:
-    name, kind = signal.name, _TYPES[signal.type]
+    name, kind = signal.name, TYPES[signal.type]
     path, value = f"cameras.{reading['camera']}.{name}", reading[name]
     if name == "reason" or (name == "diagnosis" and reading["status"].has_verdict):
         value = value or ""  # There is nothing to say, which is not the same as not knowing.

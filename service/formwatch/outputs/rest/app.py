@@ -25,6 +25,7 @@ from formwatch.outputs.rest.routes import (
     learning,
     machine,
     models,
+    plain_text,
     scans,
     simulator,
     trials,
@@ -34,6 +35,7 @@ from formwatch.runtime.commands import Service
 
 _SUBJECTS = (
     cameras,
+    plain_text,
     alarms,
     machine,
     declarations,

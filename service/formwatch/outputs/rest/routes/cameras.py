@@ -1,17 +1,15 @@
 """What each camera sees now."""
 
 import asyncio
-from typing import Annotated, Any
+from typing import Any
 
-import numpy as np
-from fastapi import APIRouter, Path, Response
-from fastapi.responses import PlainTextResponse
+from fastapi import APIRouter, Response
 from pydantic import Field, create_model
 from pydantic_core import to_json
 
-from formwatch.catalog import DETAILS, SIGNALS
+from formwatch.catalog import DETAILS
 from formwatch.core.signals import Detail
-from formwatch.errors import NotFoundError, UnavailableError
+from formwatch.errors import UnavailableError
 from formwatch.outputs.rest.context import JPEG, CameraName, Running, jpeg_response
 from formwatch.outputs.rest.schemas import ReadingSchema
 from formwatch.runtime.pictures import encode_jpeg
@@ -19,7 +17,6 @@ from formwatch.storage.models import ModelVersion
 
 router = APIRouter(prefix="/cameras", tags=["readings"])
 
-_NUMBERS = [name for name, signal in SIGNALS.items() if signal.type is not str]
 # Large details, which keep a history, are served only at their own routes.
 _SUMMARY_DETAILS: dict[str, Any] = {
     name: detail.type for name, detail in DETAILS.items() if not detail.history_interval_s
@@ -50,28 +47,6 @@ async def list_readings(service: Running) -> Response:
 @router.get("/{camera}", response_model=ReadingSchema)
 async def get_reading(service: Running, camera: CameraName) -> Response:
     return _json(service.snapshot.camera(camera).reading)
-
-
-@router.get(
-    "/{camera}/values/{name}",
-    response_class=Response,
-    responses={200: {"content": {"text/plain": {}}}},
-)
-async def get_value(
-    service: Running,
-    camera: CameraName,
-    name: Annotated[str, Path(json_schema_extra={"enum": [*_NUMBERS]})],
-) -> Response:
-    """One number as plain text, with true as 1 and false as 0."""
-    if name not in _NUMBERS:
-        raise NotFoundError(f"no value {name!r}; there is {', '.join(_NUMBERS)}")
-    reading = service.snapshot.camera(camera).reading
-    if (value := reading[name]) is None:
-        raise UnavailableError(f"{name} is not known: {reading['reason'] or 'it is not measured'}")
-    if isinstance(value, int):
-        return PlainTextResponse(f"{value:d}")
-    # Not every DCS can parse an exponent.
-    return PlainTextResponse(np.format_float_positional(value, 6, fractional=False, trim="0"))
 
 
 @router.get("/{camera}/detail", response_model=_DETAIL_SCHEMA)

@@ -1,0 +1,1 @@
+"""Modbus TCP, for a plain PLC. The server needs the `modbus` extra; the register map does not."""
