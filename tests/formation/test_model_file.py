@@ -36,6 +36,7 @@ def test_a_file_of_version_1_still_opens():
     model = load_model(Path(__file__).parents[1] / "formats" / "1" / "formation.json")
     assert model.spec == FeatureSpec(192, 160, optics=Optics(0.2), levels=4)
     assert list(model.examples) == ["good", "poor"]
+    assert model.formation_index == pytest.approx(0, abs=1e-4)
     assert not model.pca.abnormal(model.samples[:, :13]).any()
     assert model.pca.abnormal(model.examples["poor"][:, :13]).all()
 
@@ -45,7 +46,7 @@ def test_version_1_is_saved_as_version_2_with_every_number_kept():
     old = json.loads(data)
     new = json.loads(dump_model(parse_model(codecs.BOM_UTF8 + data, "m")))
     assert (new["version"], new["pca"], new["times_s"]) == (2, old["pca"], old["times_s"])
-    assert [row[:-9] for row in new["samples"]] == old["samples"]
+    assert [row[:-10] for row in new["samples"]] == old["samples"]
     assert (new["spec"]["wire_levels"], new["spec"]["gamma"]) == (2, 1.0)
 
 
@@ -53,7 +54,7 @@ def test_history_rows_of_format_1_can_be_learnt_together_with_new_ones(spec, mad
     stored = '{"width":768,"height":576,"optics":{"pixel_size_mm":0.2},"levels":5}'
     assert TypeAdapter(FeatureSpec).validate_json(stored) == spec
     rows, mark = made_up_samples(30), columns_of(spec).mark
-    rows[:, mark] = 0.05
+    rows[:, mark] = 0.02
     mixed = [pad_samples(spec, row[: mark.start] if i < 20 else row) for i, row in enumerate(rows)]
     first, second = (
         learn_model(each, range(30), spec, grade="", source="camera") for each in (rows, mixed)

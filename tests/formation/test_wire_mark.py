@@ -31,16 +31,18 @@ def test_the_marks_part_is_the_signature_of_the_mark_alone(seed):
     sample, sampler = sample_of(paper + mark, 0.2)
     _, *levels = pywt.wavedec2(mark, "db4", "periodization", 3)
     expected = np.array([band.std() for level in reversed(levels) for band in level])
-    assert sample[sampler.columns.mark] == pytest.approx(expected, abs=0.1 * expected.max())
+    assert sample[sampler.columns.mark][:-1] == pytest.approx(expected, abs=0.1 * expected.max())
     plain = indices_of(sample_of(paper, 0.2)[0], sampler.spec).formation_index
     assert indices_of(sample, sampler.spec).formation_index == pytest.approx(plain, rel=0.04)
 
 
-def test_one_sheet_has_its_true_index_at_every_pixel_size():
-    paper = sheet(2040, 0.04)
+@pytest.mark.parametrize("noise", [0, 0.02])
+def test_one_sheet_has_its_true_index_at_every_pixel_size(noise):
+    paper, rng, indices = sheet(1200, 0.04), np.random.default_rng(0), []
     for binning in 1, 2, 3, 5, 8, 12:
-        side = 2040 // binning
+        side = 1200 // binning
         binned = paper.reshape(side, binning, side, binning).mean(axis=(1, 3))
-        sample, sampler = sample_of(binned, 0.04 * binning)
-        index = indices_of(sample, sampler.spec).formation_index
-        assert index == pytest.approx(2 * np.sqrt(3), rel=0.025), binning
+        sample, sampler = sample_of(rng.normal(binned, noise), 0.04 * binning)
+        indices.append(indices_of(sample, sampler.spec).formation_index)
+    assert indices == pytest.approx([2 * np.sqrt(3)] * 6, rel=0.05)
+    assert max(indices) < 1.05 * min(indices)

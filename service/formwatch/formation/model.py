@@ -13,7 +13,7 @@ from formwatch.formation.sample import columns_of
 from formwatch.formation.sample import indices_of as indices_of
 from formwatch.formation.static import chance_shares, pattern_warnings
 from formwatch.mspc.pca import Floats, Pca
-from formwatch.texture.indices import Indices
+from formwatch.texture.indices import Indices, formation_indices
 
 MAX_SAMPLES = 2000
 MAX_CLASSES = 20
@@ -66,7 +66,11 @@ class FormationModel:
     @cached_property
     def _indices(self) -> Indices:
         """Of all the reference's paper: variances are averaged, not their logarithms."""
-        pooled, bands = self.typical.copy(), columns_of(self.spec).bands
+        columns, optics = columns_of(self.spec), self.spec.optics
+        pooled, bands = self.typical.copy(), columns.bands
+        if not pooled[columns.mark].any():
+            # Format 1 did not measure the wire mark. Such a reference keeps the index that it had.
+            return formation_indices(np.exp(pooled[bands]), optics.pixel_size_mm, optics.md_axis)
         pooled[bands] = np.log(np.exp(2 * self.samples[:, bands]).mean(axis=0)) / 2
         return indices_of(pooled, self.spec)
 

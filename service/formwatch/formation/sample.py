@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from formwatch.formation.feature_spec import FeatureSpec
-from formwatch.formation.wire_mark import wire_mark_deviations
+from formwatch.formation.wire_mark import mark_and_noise
 from formwatch.mspc.pca import Floats
-from formwatch.texture.indices import Indices, formation_indices, without_wrap
+from formwatch.texture.indices import Indices, as_on_paper, formation_indices
 from formwatch.texture.signature import Correction, Measurement, measure
 from formwatch_drivers.frame import Frame
 
@@ -35,7 +35,8 @@ class Columns:
     features: slice
     """What the method judges a frame by: `bands`, or the published method's raw deviations."""
     mark: slice
-    """The deviation of the wire mark alone, in the finest bands. Format 1 ends before it."""
+    """The wire mark's deviation in each of the finest bands, and last that of the sensor's noise.
+    A sample of format 1 ends before them."""
     width: int
 
 
@@ -57,7 +58,7 @@ def columns_of(spec: FeatureSpec) -> Columns:
     first_feature = static.stop if spec.method == "paper" else 0
     first_mark = max(static.stop, first_feature + bands)
     # The mark also leaks into the finest level of formation.
-    mark = slice(first_mark, first_mark + min(wire + 3, bands - 1))
+    mark = slice(first_mark, first_mark + min(wire + 3, bands - 1) + 1)
     return Columns(
         bands=slice(0, bands),
         wire=slice(0, wire),
@@ -85,19 +86,20 @@ def paper_variances(samples: Floats, spec: FeatureSpec) -> Floats:
     columns = columns_of(spec)
     variances = np.exp(2 * samples[..., columns.bands])
     variances[..., columns.formation] *= 1 - samples[..., columns.static]
-    mark = samples[..., columns.mark]
+    mark = samples[..., columns.mark][..., :-1]
     variances[..., : mark.shape[-1]] -= mark * mark
     return np.maximum(variances, MIN_DEVIATION**2)
 
 
 def indices_of(sample: Floats, spec: FeatureSpec) -> Indices:
     """Return the paper's formation indices from one sample, or from the mean of several."""
-    return indices_of_variances(paper_variances(sample, spec), spec)
+    noise = sample[columns_of(spec).mark][-1]
+    return indices_of_variances(paper_variances(sample, spec) - noise**2, spec)
 
 
 def indices_of_variances(variances: Floats, spec: FeatureSpec) -> Indices:
-    """Return the formation indices from `paper_variances`, or from their mean."""
-    deviations = np.sqrt(without_wrap(variances, (spec.height, spec.width)))
+    """Return the formation indices from the variance of the paper alone in each band."""
+    deviations = np.sqrt(as_on_paper(variances, (spec.height, spec.width)))
     return formation_indices(deviations, spec.optics.pixel_size_mm, spec.optics.md_axis)
 
 
@@ -133,4 +135,4 @@ class Sampler:
     def wire_mark(self, frame: Frame) -> Floats:
         """Return the `mark` columns. This takes longer than the whole signature."""
         mark = self.columns.mark
-        return wire_mark_deviations(frame, self.spec, (mark.stop - mark.start) // 3)
+        return mark_and_noise(frame, self.spec, (mark.stop - mark.start) // 3)

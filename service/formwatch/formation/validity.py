@@ -5,6 +5,7 @@ import math
 from formwatch.formation.assessment import Invalid
 from formwatch.formation.model import FormationModel
 from formwatch.formation.sample import columns_of
+from formwatch.formation.wire_mark import MAX_SENSOR_NOISE
 from formwatch.mspc.pca import Floats
 from formwatch.texture.signature import Measurement
 
@@ -14,7 +15,6 @@ _FEATURELESS = 1e-4
 _FAINT_FLOCS = 0.002  # of the light
 _FLOCS_TO_WEAVE = 0.15
 _FLOCS_TO_NOISE = 1.3
-_MAX_SENSOR_NOISE = 0.03  # of the light
 _BRIGHTER_WITHOUT_SHEET = 1.25
 # As shares of the reference's: no paper is that much better than it.
 _FLOCS_LEFT = 0.1
@@ -42,7 +42,7 @@ def shows_flocs(deviations: Floats, brightness: float, model: FormationModel | N
     """
     flocs, finer = deviations[-2], deviations[: max(len(deviations) - 7, 3)].tolist()
     levels, noise = len(deviations) // 3, min(finer)
-    if levels > 2 and flocs < _FLOCS_TO_NOISE * noise and noise < _MAX_SENSOR_NOISE:
+    if levels > 2 and flocs < _FLOCS_TO_NOISE * noise and noise < MAX_SENSOR_NOISE:
         return False
     if flocs >= _FAINT_FLOCS * 2**levels:
         return True

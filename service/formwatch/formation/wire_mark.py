@@ -1,7 +1,8 @@
-"""The wire mark's part in each band of a signature, so that the index can leave it out.
+"""The parts of a signature that are wire mark and sensor noise, so that the index can omit them.
 
 Wire mark and fine formation have the same wavelengths. But the mark is periodic, so it is the
-narrow peaks of the power spectrum, and formation is the smooth background under them.
+narrow peaks of the power spectrum, and formation is the smooth background under them. Noise is
+white, while formation falls towards the corners of the spectrum.
 """
 
 from functools import lru_cache
@@ -17,6 +18,9 @@ from formwatch_drivers.frame import Frame
 
 Plane = NDArray[np.float32]
 
+MAX_SENSOR_NOISE = 0.03
+"""As a share of the light. Anything stronger is texture."""
+
 _PATCH_MM = 32.0
 _PATCH_PX = (128, 512)
 _BACKGROUND_BINS = (15, 15)
@@ -27,14 +31,20 @@ _PEAK_RATIO = 12.0
 _MAIN_LOBE = np.ones((3, 3), np.uint8)
 # A mesh that is too fine for the pixels shows as moiré. Longer moiré than this is faint.
 _MOIRE_PX = 5
+# Paper has about the same variance in every octave. Its power is then this much lower in the
+# corners of the spectrum than at the sides.
+_CORNER_TO_SIDES = 0.42
 _MIN_POWER = 1e-6
 
 
-def wire_mark_deviations(frame: Frame, spec: FeatureSpec, levels: int) -> Floats:
-    """Return the signature of the wire mark alone for the finest levels, as shares of the light."""
+def mark_and_noise(frame: Frame, spec: FeatureSpec, levels: int) -> Floats:
+    """Return the wire mark's deviation in each band of the finest levels, then the noise's.
+
+    They are shares of the light, and zero if the pixel size is not known.
+    """
     pixel_size_mm = spec.optics.pixel_size_mm
     if pixel_size_mm is None:
-        return np.zeros(3 * levels)
+        return np.zeros(3 * levels + 1)
     height, width = frame.pixels.shape
     wanted = int(np.clip(_PATCH_MM / pixel_size_mm, *_PATCH_PX))
     side = min(cv2.getOptimalDFTSize(wanted), height, width)
@@ -48,13 +58,19 @@ def wire_mark_deviations(frame: Frame, spec: FeatureSpec, levels: int) -> Floats
     background = _GEOMETRIC_TO_MEAN * np.exp(cv2.blur(np.log(power), _BACKGROUND_BINS))
     peaks = (power > _PEAK_RATIO * background) & is_fine
     excess = (power - background) * cv2.dilate(peaks.view(np.uint8), _MAIN_LOBE)
+    smooth, outer, inner = power - excess, slice(side // 4, -side // 4), slice(side // 4)
+    corner = smooth[outer, outer].mean()
+    sides = (smooth[outer, inner].mean() + smooth[inner, outer].mean()) / 2
+    noise = min(corner, (corner - _CORNER_TO_SIDES * sides) / (1 - _CORNER_TO_SIDES))
 
     low, high = _responses(spec.wavelet, side, levels)
     down_low, down_high = low @ excess, high @ excess
     bands = [down_high * low, down_low * high, down_high * high]
     variances = np.sum(bands, axis=-1, dtype=float).T.ravel()
     light = max(mean - spec.black_share * frame.full_scale, 1.0)
-    return np.asarray(np.sqrt(np.maximum(variances, 0)) / (side * side * light))
+    deviations = np.sqrt(np.append(variances / side**2, noise).clip(0)) / (side * light)
+    deviations[-1] = min(deviations[-1], MAX_SENSOR_NOISE)
+    return np.asarray(deviations)
 
 
 @lru_cache(maxsize=8)

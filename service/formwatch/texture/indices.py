@@ -21,6 +21,8 @@ FORMATION_RANGE_MM = (1.0, 8.0)
 OCTAVE_EDGES_MM = (0.25, 0.5, 1.0, 2.0, 4.0, 8.0, 16.0)
 DEFAULT_LEVELS, DEFAULT_WIRE_LEVELS = 5, 2
 """For pictures with no pixel size. They are those of Reis and Bauer, and right for 0.2 mm."""
+# For the variance of the three finest levels, from binning a sheet with equal octaves.
+_APERTURE_GAINS = (1.26, 1.12, 1.03)
 _LONGEST_DETAIL_MM = 12.8
 # A level counts as formation if at most this much of it, in octaves, is wire mark.
 _MAX_WIRE_MARK_OVERLAP = 0.3
@@ -98,14 +100,17 @@ def band_variances(deviations: NDArray[np.float64]) -> NDArray[np.float64]:
     return np.asarray(deviations**2 / 4.0**level)
 
 
-def without_wrap(variances: NDArray[np.float64], shape: tuple[int, int]) -> NDArray[np.float64]:
-    """Return a signature's squares without what the transform's periodic extension has added.
+def as_on_paper(variances: NDArray[np.float64], shape: tuple[int, int]) -> NDArray[np.float64]:
+    """Correct a signature's squares for the picture's sides and for the area of its pixels.
 
-    Opposite sides of a picture do not match, so there is a step between them. The step's mean
-    square is twice the variance V of all coarser bands. By its Fourier series, it adds V·λ/(2π²·n)
-    to the octave below the wavelength λ, in a picture of n pixels. This matters in a small view.
+    The transform is periodic, so it sees a step between opposite sides. The step's mean square is
+    twice the variance V of all coarser bands. By its Fourier series, it adds V·λ/(2π²·n) to the
+    octave below the wavelength λ, in a picture of n pixels. This matters in a small view.
+
+    A pixel averages the light over its area, which lowers the finest levels. This matters if the
+    pixels are so coarse that those levels are in the index.
     """
-    return np.asarray(np.maximum(variances - _wrap_matrix(len(variances), shape) @ variances, 0))
+    return np.asarray(np.maximum(_correction_matrix(len(variances), shape) @ variances, 0))
 
 
 def sharpness(deviations: NDArray[np.float64]) -> float:
@@ -133,14 +138,16 @@ def _per_cent(variance: float) -> float | None:
 
 
 @lru_cache(maxsize=64)
-def _wrap_matrix(n_bands: int, shape: tuple[int, int]) -> NDArray[np.float64]:
+def _correction_matrix(n_bands: int, shape: tuple[int, int]) -> NDArray[np.float64]:
     shares = band_variances(np.ones(n_bands))
-    matrix = np.zeros((n_bands, n_bands))
+    matrix = np.eye(n_bands)
     for first in range(0, n_bands - 1, 3):
         wavelength = 2.0 ** (first // 3 + 2)
         for band, side in enumerate(shape, first):
             added = wavelength / (2 * math.pi**2 * side) / shares[band]
-            matrix[band, first + 3 :] = added * shares[first + 3 :]
+            matrix[band, first + 3 :] = -added * shares[first + 3 :]
+    gains = np.repeat(_APERTURE_GAINS, 3)[: n_bands - 1]
+    matrix[: len(gains)] *= gains[:, None]
     return matrix
 
 

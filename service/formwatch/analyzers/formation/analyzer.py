@@ -151,7 +151,7 @@ class FormationAnalyzer(Analyzer):
 
     def _index_alarm(self, image: ImageState) -> Alarms:
         limit = self.context.index_limit
-        index = limit and self._averages.index_to_judge(image.sensor.added_noise)
+        index = limit and self._averages.index_to_judge()
         if not (limit and index):
             return {}
         # A poor picture lowers the index. It can therefore raise this alarm, but not clear it.

@@ -29,11 +29,12 @@ class PaperAverages:
         self._age_s = 0.0
 
     def update(self, rows: Floats, duration_s: float) -> None:
-        """Add a window's samples, which all have the same static shares."""
+        """Add a window's samples, which all have the same static shares and noise."""
         self._age_s += duration_s
         # Until an average is full, it is the plain mean so far.
         weights = duration_s / np.minimum(np.add((_SHORT_S, _LONG_S), duration_s), self._age_s)
         variances = paper_variances(rows, self._spec).mean(axis=0)
+        variances = np.maximum(variances - rows[0, self._columns.mark][-1] ** 2, 0)
         self._variances += weights[:, None] * (variances - self._variances)
         shares = rows[0, self._columns.static]
         paper = band_variances(np.sqrt(variances))[self._columns.formation]
@@ -58,8 +59,9 @@ class PaperAverages:
             bands.append(Band(octave.from_mm, octave.to_mm, octave.value, usual))
         return values, tuple(bands)
 
-    def index_to_judge(self, added_noise: float) -> float | None:
+    def index_to_judge(self) -> float | None:
         """Return the higher of the two indices. The longer average bridges good stretches."""
-        variances = np.maximum(self._variances - added_noise, 0)
-        short, long = (indices_of_variances(each, self._spec).formation_index for each in variances)
+        short, long = (
+            indices_of_variances(each, self._spec).formation_index for each in self._variances
+        )
         return None if short is None or long is None else max(short, long)

@@ -37,7 +37,7 @@ class FormationJudge:
     def __init__(self, model: FormationModel, chart: FormationChart) -> None:
         self.model, self.chart = model, chart
         self._columns = columns_of(model.spec)
-        mark = model.typical[self._columns.mark]
+        mark = model.typical[self._columns.mark][:-1]
         variances = np.pad(mark * mark, (0, model.spec.n_bands - len(mark)))
         self._usual_mark = variances[self._columns.formation]
         self._better = DelayTimer(_BETTER_DELAY_S, _BETTER_DELAY_S)
