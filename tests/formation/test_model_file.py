@@ -36,7 +36,7 @@ def test_a_file_of_version_1_still_opens():
     model = load_model(Path(__file__).parents[1] / "formats" / "1" / "formation.json")
     assert model.spec == FeatureSpec(192, 160, optics=Optics(0.2), levels=4)
     assert list(model.examples) == ["good", "poor"]
-    assert model.formation_index == pytest.approx(0, abs=1e-4)
+    assert model.formation_index == pytest.approx(3.656, abs=1e-4)  # as 0.1.0 gives it
     assert not model.pca.abnormal(model.samples[:, :13]).any()
     assert model.pca.abnormal(model.examples["poor"][:, :13]).all()
 

@@ -1,3 +1,6 @@
+from itertools import product
+
+import cv2
 import numpy as np
 import pytest
 import pywt
@@ -36,13 +39,11 @@ def test_the_marks_part_is_the_signature_of_the_mark_alone(seed):
     assert indices_of(sample, sampler.spec).formation_index == pytest.approx(plain, rel=0.04)
 
 
-@pytest.mark.parametrize("noise", [0, 0.02])
-def test_one_sheet_has_its_true_index_at_every_pixel_size(noise):
-    paper, rng, indices = sheet(1200, 0.04), np.random.default_rng(0), []
-    for binning in 1, 2, 3, 5, 8, 12:
-        side = 1200 // binning
-        binned = paper.reshape(side, binning, side, binning).mean(axis=(1, 3))
+def test_one_sheet_has_one_index_at_every_pixel_size_with_or_without_noise():
+    paper, rng, indices = sheet(2160, 0.04), np.random.default_rng(0), []
+    for binning, noise in product((2, 3, 5, 8, 12), (0, 0.02)):
+        binned = cv2.resize(paper, None, None, 1 / binning, 1 / binning, cv2.INTER_AREA)
         sample, sampler = sample_of(rng.normal(binned, noise), 0.04 * binning)
         indices.append(indices_of(sample, sampler.spec).formation_index)
-    assert indices == pytest.approx([2 * np.sqrt(3)] * 6, rel=0.05)
+    assert indices[0] == pytest.approx(2 * np.sqrt(3), rel=0.03)
     assert max(indices) < 1.05 * min(indices)

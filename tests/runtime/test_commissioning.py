@@ -87,3 +87,10 @@ def test_what_cannot_be_judged_is_refused():
         check_light([Frame(np.ones((8, 8), np.uint8), 255)], 0)
     with pytest.raises(FormwatchError, match="black_level is 300"):
         check_light(film(1), 300)
+
+
+@pytest.mark.parametrize("pixel_size_mm", [0.04, 1])
+def test_a_good_picture_needs_no_advice_at_any_pixel_size(pixel_size_mm):
+    camera = SimulatedCamera(pixel_size_mm=pixel_size_mm, width=512, height=512)
+    check = check_light([camera.render(index / 60) for index in range(4)], 0, pixel_size_mm)
+    assert list(check.advice(60, pixel_size_mm)) == []

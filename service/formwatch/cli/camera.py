@@ -81,8 +81,9 @@ def check(
             dark = check_dark(watched)
             figures, advice = asdict(dark), [*dark.advice(setup.black_level)]
         else:
-            light = check_light(watched, setup.black_level)
-            figures, advice = asdict(light), [*light.advice(getattr(setup, "fps", None))]
+            light = check_light(watched, setup.black_level, setup.pixel_size_mm)
+            fps = getattr(setup, "fps", None)
+            figures, advice = asdict(light), [*light.advice(fps, setup.pixel_size_mm)]
         losses = camera.losses
     advice += loss_advice(losses)
     if isinstance(camera, GenicamCamera):

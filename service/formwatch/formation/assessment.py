@@ -10,7 +10,7 @@ Direction = Literal["MD", "CD", "diagonal", "any"]
 
 @dataclass(frozen=True, slots=True)
 class SensorFault:
-    """Something lasting that is wrong with the camera, the light or the window."""
+    """A fault of the camera, the light or the window."""
 
     kind: FaultKind
     message: str
@@ -24,7 +24,7 @@ class Contribution:
     scale: str
     """The band's wavelengths, such as "3.2–6.4 mm"; in pixels if their size is not known."""
     direction: Direction
-    """The way the band's flocs are stretched."""
+    """The direction along which the band's flocs are stretched."""
     t2: float
     q: float
     change: float
@@ -33,7 +33,7 @@ class Contribution:
 
 @dataclass(frozen=True, slots=True)
 class Band:
-    """The coefficient of variation in one octave of floc sizes; None where out of reach."""
+    """The coefficient of variation in one octave of floc sizes; None if it is not resolved."""
 
     from_mm: float
     to_mm: float

@@ -33,6 +33,7 @@ _AVERAGE_S = 3.0
 _MAX_WEIGHT = 0.2
 _KEEP_CORRECTING_S = 5.0
 _SIGNIFICANT = 4.5  # standard deviations
+_PRECISE_ENOUGH = 0.015  # the standard deviation of a share
 _MIN_CORRECTED = 0.01
 _MIN_FOULING = 0.12
 # Without a reference, the camera's own static pattern is not known.
@@ -130,10 +131,11 @@ class StaticPattern:
         self._recent_pairs: deque[int] = deque(maxlen=_REFERENCE_PAIRS)
         self._average = self._none.shares.copy()
         self._correcting_s = 0.0
+        self._max_pairs = math.ceil((self._chance.max() / _PRECISE_ENOUGH) ** 2)
 
     def update(self, shots: Sequence[Shot], duration_s: float) -> StaticEstimate:
         """Take a window's frames, in which neighbours differ and show different paper."""
-        pairs = list(pairwise(shots))[::-2]
+        pairs = list(pairwise(shots))[::-2][: self._max_pairs]
         if not pairs:
             return self._latest
         is_correcting = self._correcting_s > 0 or self._reference.any()

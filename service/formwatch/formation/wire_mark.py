@@ -22,7 +22,7 @@ MAX_SENSOR_NOISE = 0.03
 """As a share of the light. Anything stronger is texture."""
 
 _PATCH_MM = 32.0
-_PATCH_PX = (128, 512)
+_PATCH_PX = (160, 512)
 _BACKGROUND_BINS = (15, 15)
 # The power in one bin is exponentially distributed. Its mean is 1.78 times its geometric mean, and
 # it exceeds twelve times that mean in one bin of 160,000.
@@ -33,7 +33,7 @@ _MAIN_LOBE = np.ones((3, 3), np.uint8)
 _MOIRE_PX = 5
 # Paper has about the same variance in every octave. Its power is then this much lower in the
 # corners of the spectrum than at the sides.
-_CORNER_TO_SIDES = 0.42
+_CORNER_TO_SIDES = 0.44
 _MIN_POWER = 1e-6
 
 

@@ -17,7 +17,7 @@ from formwatch.mspc.pca import Floats
 # Frames that are closer in time may show the same flocs, and those would seem static.
 _MIN_PAIR_INTERVAL_S = 0.014
 _MAX_PAIRED_FRAMES = 20
-_MARK_INTERVAL_S = 1.0
+_MARK_INTERVAL_S = 3.0
 _MARK_FRAMES = 4
 _MARK_WEIGHT = 0.2
 _MARK_OUTDATED_CHANGE = 0.08
@@ -100,7 +100,7 @@ class WindowSampler:
         return window
 
     def _wire_mark(self, frames: list[MeasuredFrame], rows: Floats, duration_s: float) -> Floats:
-        """Measure the mark once a second, and at once if the finest bands have changed."""
+        """Measure the mark every few seconds, and at once if the finest bands have changed."""
         bands = rows[:, : max(self._sampler.columns.wire.stop, 3)].mean(axis=0)
         self._mark_age_s += duration_s
         if not self._mark.size or np.abs(bands - self._bands_at_mark).max() > _MARK_OUTDATED_CHANGE:

@@ -29,7 +29,7 @@ _BADLY_CLIPPED = 0.25
 _LAMP_CHANGE = 0.15
 _LAMP_FAILING = -0.75
 _PROFILE_CHANGE = 0.06
-_BADLY_BLURRED, _BADLY_BLURRED_AT_MM = -0.8, 0.8
+_BADLY_BLURRED, _BADLY_BLURRED_AT_MM = -0.6, 0.8
 _USUAL_PIXEL_MM = 0.2
 # A streak or a smudge moves the fitted light by up to this multiple of its own deviation.
 _PATTERN_TO_PROFILE = 3.0
