@@ -22,7 +22,7 @@ SPLITS = 30
 
 
 def sample_all(frames):
-    """Give the paper's spec and its samples, which begin with the default method's."""
+    """Return the published method's spec and its samples, which begin with the default method's."""
     rows = []
     for frame in frames:
         sampler = Sampler(spec_for(frame, Optics(), "paper"))
@@ -31,7 +31,7 @@ def sample_all(frames):
 
 
 def flagged(spec, method, reference, *tested):
-    """Learn as `formwatch fit` does, and give the share flagged of each tested set."""
+    """Learn as `formwatch fit` does, and return the share flagged of each tested set."""
     spec = replace(spec, method=method)
     columns = columns_of(spec)
     times_s = np.arange(len(reference))

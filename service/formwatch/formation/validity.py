@@ -40,8 +40,9 @@ def shows_flocs(deviations: Floats, brightness: float, model: FormationModel | N
     With no sheet that band is no stronger than the sensor's noise, which is the same in every
     band. Or it is faint, and far fainter than the wire's weave or the reference's flocs.
     """
-    flocs, finer = deviations[-2], deviations[: max(len(deviations) - 7, 3)].tolist()
-    levels, noise = len(deviations) // 3, min(finer)
+    bands = deviations.tolist()
+    flocs, finer = bands[-2], bands[: max(len(bands) - 7, 3)]
+    levels, noise = len(bands) // 3, min(finer)
     if levels > 2 and flocs < _FLOCS_TO_NOISE * noise and noise < MAX_SENSOR_NOISE:
         return False
     if flocs >= _FAINT_FLOCS * 2**levels:
