@@ -1,24 +1,18 @@
-// The write token, and the writes that need it.
+// The write token, its role, and the writes that need it.
 
-import { request } from "./api.js";
+import { ApiError, request } from "./api.js";
 import { ask, field } from "./dialogs.js";
-import { byId, h, show } from "./dom.js";
+import { button, byId, h, show } from "./dom.js";
 import { sentence } from "./format.js";
-import { refresh } from "./live.js";
 import { takeToken } from "./route.js";
 
 const KEY = "formwatch.user";
-const WHERE = [
-  "It is in the file named ",
-  ["token"],
-  " (or ",
-  ["token-NAME"],
-  ") in the service’s data folder, unless ",
-  ["FORMWATCH_TOKEN"],
-  " is set. The service logs the path as it starts. This browser keeps it until you sign out.",
-];
 
-const user = () => JSON.parse(localStorage.getItem(KEY));
+/** The roles that may use each write, by its `operationId` in the OpenAPI description. */
+let rolesOf = null;
+
+/** Return `{ name, role, token }` if someone is signed in, or else null. */
+export const user = () => JSON.parse(localStorage.getItem(KEY));
 
 export function startAccess() {
   byId("user").onclick = () => (user() ? signOut() : signIn());
@@ -29,40 +23,57 @@ export function startAccess() {
 }
 
 /**
- * Make a change, asking for a token if need be. Give the answer; or tell the user why there is
- * none, and give null. `takeOver(message)` may deal with a refusal itself, by giving a promise.
+ * Return a button that leads to the write `operation`. It is disabled if the user's role may not
+ * use that write. It ignores the second half of a double click, which would land on the next row.
  */
-export async function write(method, path, body, takeOver) {
-  if (!user() && !(await signIn())) return null;
+export function action(operation, label, onclick, attributes = {}) {
+  const roles = rolesOf?.[operation];
+  const isRefused = user() && roles && !roles.includes(user().role);
+  const refusal = isRefused && { disabled: true, title: `Needs the role ${roles.join(" or ")}` };
+  return button(label, (click) => click.detail < 2 && onclick(), { ...attributes, ...refusal });
+}
+
+/**
+ * Make a change, asking for a token if necessary. Return the answer, or throw an ApiError.
+ * As the `check` of a dialog, a refusal is shown in the dialog, and what was typed stays.
+ */
+export async function send(method, path, body, options = {}) {
+  if (!user() && !(await signIn())) throw new ApiError("nobody is signed in", 401);
   try {
-    const answer = await request(path, { method, body, token: user().token });
-    refresh();
+    const answer = await request(path, { ...options, method, body, token: user().token });
+    dispatchEvent(new Event("written"));
     return answer;
   } catch (error) {
-    const { status, message } = error;
-    if (status === 401) keep(null);
-    if (status === 401 || status === 403) {
-      return (await signIn(message)) && write(method, path, body, takeOver);
+    if (error.status === 401) keep(null);
+    if ([401, 403].includes(error.status) && (await signIn(error.message))) {
+      return send(method, path, body, options);
     }
-    const title = !status ? "It may not have been done" : status === 507 ? "Not saved" : "Not done";
-    return takeOver?.(message) ?? ask(title, h("p", sentence(message)));
+    throw error.status ? error : new ApiError(`${error.message}: it may not have been done`);
+  }
+}
+
+/** Like `send`, but show a refusal in a dialog of its own, and then return null. */
+export async function write(method, path, body) {
+  try {
+    return await send(method, path, body);
+  } catch ({ status, message }) {
+    if ([401, 403].includes(status)) return null;
+    const title = !status ? "No answer" : status === 507 ? "Not saved" : "Not done";
+    return ask(title, h("p", sentence(message)));
   }
 }
 
 function signIn(refusal) {
-  const input = h("input", {
-    name: "token",
-    type: "password",
-    required: true,
-    autocomplete: "off",
-  });
+  const input = { name: "token", type: "password", required: true, autocomplete: "off" };
   const body = [
     refusal && h("p.problem", sentence(refusal)),
-    h("p", "Anyone may look. To change anything, give a token."),
-    field("Token", input),
+    h("p", "Anyone may look. To change anything, enter a token."),
+    field("Token", h("input", input)),
     h(
       "p.quiet",
-      WHERE.map((part) => (Array.isArray(part) ? h("code", part) : part)),
+      ["It is in the file ", h("code", "token"), " (or ", h("code", "token-NAME"), ") "],
+      ["in the service’s data folder, unless ", h("code", "FORMWATCH_TOKEN"), " is set. "],
+      "The service logs the path as it starts. This browser keeps it until you sign out.",
     ),
   ];
   return ask("Sign in", body, { accept: "Sign in", check: ({ token }) => adopt(token.trim()) });
@@ -91,4 +102,14 @@ function keep(signedIn) {
 
 function showUser() {
   show(byId("user"), user() ? `${user().name} · ${user().role}` : "Sign in");
+  // Until the roles are known every action is offered, and the service still checks each one.
+  if (user() && !rolesOf) loadRoles().catch(() => setTimeout(showUser, 5000));
+}
+
+async function loadRoles() {
+  const { paths } = await request("../../openapi.json");
+  const writes = Object.values(paths)
+    .flatMap(Object.values)
+    .filter(({ security }) => security);
+  rolesOf = Object.fromEntries(writes.map((it) => [it.operationId, it.security[0].HTTPBearer]));
 }

@@ -1,5 +1,7 @@
 // Requests to the service. Addresses are relative, so the page works behind a proxy's prefix.
 
+import { h } from "./dom.js";
+
 /** A request that failed. It has no status if the service did not answer at all. */
 export class ApiError extends Error {
   constructor(message, status) {
@@ -8,13 +10,18 @@ export class ApiError extends Error {
   }
 }
 
-export const address = (path, query) =>
-  `api/v1/${path}${query ? `?${new URLSearchParams(query)}` : ""}`;
+/** Return a route's address. In the query, an array repeats its key, and null leaves it out. */
+export function address(path, query = {}) {
+  const pairs = Object.entries(query).flatMap(([key, values]) =>
+    [values ?? []].flat().map((value) => [key, value]),
+  );
+  return `api/v1/${path}${pairs.length ? `?${new URLSearchParams(pairs)}` : ""}`;
+}
 
-/** Give the answer's JSON, or its picture as a blob. */
+/** Return the answer's JSON, or its picture as a blob. */
 export async function request(
   path,
-  { method = "GET", query, body, token, signal, patienceS = 15 } = {},
+  { method = "GET", query, body, token, signal, timeoutS = 15 } = {},
 ) {
   const headers = {
     ...(body && { "Content-Type": "application/json" }),
@@ -22,13 +29,13 @@ export async function request(
   };
   const stop = new AbortController();
   const abort = () => stop.abort();
-  const timer = setTimeout(abort, 1000 * patienceS);
+  const timer = setTimeout(abort, 1000 * timeoutS);
   signal?.addEventListener("abort", abort);
   try {
     signal?.throwIfAborted();
     const options = { method, headers, body: JSON.stringify(body), cache: "no-store" };
     const response = await fetch(address(path, query), { ...options, signal: stop.signal });
-    const isPicture = response.headers.get("Content-Type") === "image/jpeg";
+    const isPicture = response.headers.get("Content-Type")?.startsWith("image/");
     const content = await (isPicture ? response.blob() : response.json());
     if (!response.ok) throw new ApiError(content.detail, response.status);
     return content;
@@ -38,4 +45,15 @@ export async function request(
     clearTimeout(timer);
     signal?.removeEventListener("abort", abort);
   }
+}
+
+/** Return the links that download a listing, as a workbook and as CSV. */
+export function downloads(path, query, fileName) {
+  const link = ([format, label]) =>
+    h(
+      "a.button",
+      { href: address(path, { ...query, format }), download: `${fileName}.${format}` },
+      label,
+    );
+  return h("div.joined", Object.entries({ xlsx: "Excel", csv: "CSV" }).map(link));
 }

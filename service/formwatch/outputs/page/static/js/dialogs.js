@@ -4,7 +4,7 @@ import { button, h } from "./dom.js";
 import { sentence } from "./format.js";
 
 /**
- * Give the form's fields if the user accepts, or else null. With no `accept` it only tells.
+ * Return the form's fields if the user accepts, or else null. With no `accept` it is a message.
  * `check(fields)` may throw, to keep the dialog open with the error's message.
  */
 export function ask(title, body, { accept, check, risky = false } = {}) {

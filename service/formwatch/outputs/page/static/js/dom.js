@@ -1,15 +1,17 @@
 // Building and updating elements. A string only ever becomes a text node, never markup.
 
+const HANDLERS = ["onclick", "onchange", "oninput", "onsubmit"];
+
 export const byId = (id) => document.getElementById(id);
 
-/** Make `tag.class.class`. Attributes and children that are false or null are left out. */
+/** Return `tag.class.class`. Attributes and children that are false or null are left out. */
 export function h(name, ...rest) {
   const [tag, ...classes] = name.split(".");
   const element = document.createElement(tag);
   if (classes.length) element.classList.add(...classes);
   const attributes = rest[0]?.constructor === Object ? rest.shift() : {};
   for (const [key, value] of Object.entries(attributes)) {
-    if (key === "onclick") element.onclick = value;
+    if (HANDLERS.includes(key)) element[key] = value;
     else if (value !== false && value != null) set(element, key, value === true ? "" : value);
   }
   element.append(...nodes(rest));
@@ -19,11 +21,11 @@ export function h(name, ...rest) {
 export const button = (label, onclick, attributes = {}) =>
   h("button", { type: "button", onclick, ...attributes }, label);
 
-/** Make one of a set of buttons, of which one is chosen. */
+/** Return one of a set of buttons, of which one is chosen. */
 export const choice = (label, chosen, onclick) =>
   button(label, onclick, { "aria-pressed": String(chosen) });
 
-/** Make a table. A column is `[heading, row => content, class]`. */
+/** Return a table. A column is `[heading, row => content, class]`. */
 export function table(columns, rows, ifEmpty, rowAttributes = () => ({})) {
   if (!rows.length) return h("p.quiet", ifEmpty);
   const headings = columns.map(([heading, , kind]) => h("th", { class: kind }, heading));
@@ -33,7 +35,7 @@ export function table(columns, rows, ifEmpty, rowAttributes = () => ({})) {
 }
 
 /**
- * Give an element these children, changing only what differs, so that focus, scrolling and a
+ * Set the children of an element, changing only what differs, so that focus, scrolling and a
  * button under a finger outlive the update. An element is never reused for another `data-key`.
  */
 export function show(parent, ...children) {
@@ -55,7 +57,7 @@ function update(old, node) {
     for (const { name, value } of node.attributes) {
       if (old.getAttribute(name) !== value) set(old, name, value);
     }
-    old.onclick = node.onclick;
+    for (const key of HANDLERS) old[key] = node[key];
     show(old, [...node.childNodes]);
   }
 }

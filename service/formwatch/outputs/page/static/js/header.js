@@ -1,17 +1,27 @@
 // The bar at the top: the views, what the DCS has told, and the service's clock.
 
 import { byId, h, show } from "./dom.js";
-import { UNKNOWN, capital, clock, duration, fixed } from "./format.js";
-import { VIEWS, link, route } from "./route.js";
+import { UNKNOWN, clock, duration, fixed } from "./format.js";
+import { link, route } from "./route.js";
+import { VIEWS } from "./views.js";
 
-export function showView() {
-  const { view } = route();
-  const tab = (name) =>
-    h("a", { href: link({ view: name }), "aria-current": name === view && "page" }, capital(name));
-  show(byId("views"), VIEWS.map(tab));
-  for (const part of document.querySelectorAll("[data-view]")) {
-    part.hidden = part.dataset.view !== view;
+export function startViews() {
+  for (const { name, start } of VIEWS) {
+    const section = h("section.view", { id: name });
+    document.querySelector("main").append(section);
+    start(section);
   }
+  addEventListener("hashchange", showView);
+  showView();
+}
+
+function showView() {
+  const { view } = route();
+  if (!VIEWS.some(({ name }) => name === view)) return location.replace(link({ view: null }));
+  const tab = ({ name, label }) =>
+    h("a", { href: link({ view: name }), "aria-current": name === view && "page" }, label);
+  show(byId("views"), VIEWS.map(tab));
+  for (const { name } of VIEWS) byId(name).hidden = name !== view;
 }
 
 export function showMachine({ machine, lost, timeS }) {

@@ -5,7 +5,7 @@ import { address, request } from "./api.js";
 import { button, byId, h, show, table } from "./dom.js";
 import { capital, moment, unix } from "./format.js";
 import { cameraName } from "./live.js";
-import { feed, waiting } from "./view.js";
+import { feed, waiting } from "./feed.js";
 import { ALARMS } from "./words.js";
 
 const MOST_SHOWN = 200;
@@ -27,7 +27,10 @@ function picture({ action, alarm_id, subject, camera, detail, time }) {
   return action === "raised" && camera && button("Picture", open);
 }
 
-export function startJournal() {
+export const view = { name: "journal", label: "Journal", start };
+
+function start(section) {
+  section.classList.add("panel", "listing");
   const load = (camera, signal) =>
     request("journal", { query: { camera, limit: MOST_SHOWN }, signal });
   feed("journal", load, draw, () => 3);

@@ -7,7 +7,7 @@ import { route } from "./route.js";
 import { ALARMS } from "./words.js";
 
 const PAUSE_S = 0.5;
-const PATIENCE_S = 2;
+const TIMEOUT_S = 2;
 const HEARTBEAT_S = 3.5;
 
 /**
@@ -43,12 +43,12 @@ export const refresh = poll(
 
 /** A hidden tab's timers are slowed, so what it shows on coming back may be minutes old. */
 export function wake() {
-  if (!live.lost && silenceS() > PAUSE_S + PATIENCE_S) lose("connecting");
+  if (!live.lost && silenceS() > PAUSE_S + TIMEOUT_S) lose("connecting");
   refresh();
 }
 
 async function load(signal) {
-  const get = (path) => request(path, { signal, patienceS: PATIENCE_S });
+  const get = (path) => request(path, { signal, timeoutS: TIMEOUT_S });
   if (live.lost) {
     for (const { kind, label, advice } of await get("alarm-kinds")) ALARMS[kind] = [label, advice];
   }

@@ -5,10 +5,10 @@ import { percent } from "./format.js";
 import { cameraName, live, onLive } from "./live.js";
 import { Picture, loadPicture, loadReference } from "./picture.js";
 import { link, route } from "./route.js";
-import { feed } from "./view.js";
+import { feed } from "./feed.js";
 
 const PAUSE_S = 0.4;
-const PATIENCE_S = 2;
+const TIMEOUT_S = 2;
 
 export function startLookThrough() {
   const now = new Picture(byId("live"));
@@ -24,7 +24,7 @@ export function startLookThrough() {
       if (reference.picture) then.draw(reference.picture, reference.picture);
       else then.blank(model ? "This reference has no picture" : "No reference for this grade");
     }
-    return loadPicture(`cameras/${camera}/picture`, { signal, patienceS: PATIENCE_S });
+    return loadPicture(`cameras/${camera}/picture`, { signal, timeoutS: TIMEOUT_S });
   }
 
   function draw(picture, error) {

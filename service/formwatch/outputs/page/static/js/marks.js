@@ -5,7 +5,7 @@ import { ask, field, noteField } from "./dialogs.js";
 import { button, byId, h, show, table } from "./dom.js";
 import { iso, local, stretch, unix } from "./format.js";
 import { showPeriod } from "./route.js";
-import { waiting } from "./view.js";
+import { waiting } from "./feed.js";
 
 const NONE = "None. Show good paper in the trends, and press Mark good.";
 

@@ -5,7 +5,7 @@ import { button, byId, h, show, table } from "./dom.js";
 import { UNKNOWN, brief, duration, fixed, moment, percent, unix } from "./format.js";
 import { cameraName } from "./live.js";
 import { showPeriod } from "./route.js";
-import { feed, waiting } from "./view.js";
+import { feed, waiting } from "./feed.js";
 import { symbol } from "./words.js";
 
 const MOST_SHOWN = 100;
@@ -35,7 +35,10 @@ function outOfLimits({ out_of_limits_s: seconds, out_of_limits_m: metres }) {
   return [symbol("high"), h("b", duration(seconds), metres !== null && `, ${fixed(metres, 0)} m`)];
 }
 
-export function startReels() {
+export const view = { name: "reels", label: "Reels", start };
+
+function start(section) {
+  section.classList.add("panel", "listing");
   const load = (camera, signal) =>
     request("reels", { query: { camera, limit: MOST_SHOWN }, signal });
   feed("reels", load, draw, () => 10);

@@ -1,13 +1,13 @@
 // Learning a reference, its versions, and going back to an earlier one.
 
-import { write } from "./access.js";
+import { send, write } from "./access.js";
 import { address, request } from "./api.js";
 import { ask, field, select } from "./dialogs.js";
 import { button, byId, h, show, table } from "./dom.js";
 import { fixed, moment, sentence, unix } from "./format.js";
 import { cameraName, live } from "./live.js";
 import { showMarks } from "./marks.js";
-import { feed, waiting } from "./view.js";
+import { feed, waiting } from "./feed.js";
 
 const SOURCES = [
   [10, "the next 10 seconds"],
@@ -19,7 +19,10 @@ const SOURCES = [
 
 let again;
 
-export function startReferences() {
+export const view = { name: "references", label: "References", start };
+
+function start(section) {
+  section.append(...["models", "marks"].map((id) => h("section.panel.listing", { id })));
   const load = (camera, signal) =>
     Promise.all(
       ["models", "learn", "marks"].map((of) => request(`cameras/${camera}/${of}`, { signal })),
@@ -99,9 +102,9 @@ async function learn(camera, current) {
   if (!asked) return;
   const from = asked.source === "marks" ? { source: "marks" } : { seconds: Number(asked.source) };
   const [path, lesson] = [`cameras/${camera}/learn`, { ...from, grade, extend: "extend" in asked }];
-  await write("POST", path, lesson, (refusal) => {
-    const [risk, canBeOverruled] = refusal.split("; to learn all the same");
-    return canBeOverruled && insist(risk, path, lesson);
+  await send("POST", path, lesson).catch(({ message }) => {
+    const [risk, canBeOverruled] = message.split("; to learn all the same");
+    return canBeOverruled ? insist(risk, path, lesson) : ask("Not done", h("p", sentence(message)));
   });
   again();
 }

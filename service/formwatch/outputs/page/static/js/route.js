@@ -1,10 +1,8 @@
 // What is being looked at, kept in the address so that a wall screen can be bookmarked.
 
-export const VIEWS = ["watch", "reels", "references", "journal"];
+export const parameters = () => new URLSearchParams(location.hash.slice(1));
 
-const parameters = () => new URLSearchParams(location.hash.slice(1));
-
-/** Give the view, the camera, and the trends' length and end (null follows the present). */
+/** Return the view, the camera, and the trends' length and end (null follows the present). */
 export function route() {
   const asked = parameters();
   const within = (name, least, most) => {
@@ -12,14 +10,14 @@ export function route() {
     return value >= least && value <= most ? value : null;
   };
   return {
-    view: VIEWS.find((view) => view === asked.get("view")) ?? VIEWS[0],
+    view: asked.get("view") ?? "watch",
     camera: asked.get("camera"),
     spanS: within("span_s", 1, 366 * 86400),
     endS: within("end_s", 366 * 86400, 7e9),
   };
 }
 
-/** Give the link to here, but for these parameters. Null takes one away. */
+/** Return the link to here, but for these parameters. Null takes one away. */
 export function link(changes) {
   const all = Object.entries({ ...Object.fromEntries(parameters()), ...changes });
   return `#${new URLSearchParams(all.filter(([, value]) => value != null))}`;

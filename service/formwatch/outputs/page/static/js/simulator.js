@@ -6,7 +6,7 @@ import { button, byId, choice, h, show } from "./dom.js";
 import { words } from "./format.js";
 import { cameraName, live, onLive } from "./live.js";
 import { route } from "./route.js";
-import { feed } from "./view.js";
+import { feed } from "./feed.js";
 
 export const FORMATIONS = ["good", "poor", "cloudy", "bad", "better"];
 export const FAULTS = [

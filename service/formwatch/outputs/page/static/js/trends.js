@@ -8,7 +8,7 @@ import { cameraName, live, onLive } from "./live.js";
 import { markGood } from "./marks.js";
 import { go, route } from "./route.js";
 import { TRENDS, withGaps } from "./series.js";
-import { feed, waiting } from "./view.js";
+import { feed, waiting } from "./feed.js";
 
 const POINTS = 400;
 const SPANS_S = {

@@ -7,7 +7,7 @@ import { route } from "./route.js";
 /**
  * Keep `draw(result, error)` supplied from `load(camera, signal)`. It is given null for both when
  * the camera changes, so that one camera's data never stands under another's name.
- * The function returned asks again at once.
+ * It asks again after every write, and when the function returned is called.
  */
 export function feed(view, load, draw, pauseS) {
   const isSeen = () => !document.hidden && route().view === view && !live.lost;
@@ -16,6 +16,7 @@ export function feed(view, load, draw, pauseS) {
     (result, error) => result !== undefined && isSeen() && draw(result, error),
     pauseS,
   );
+  addEventListener("written", again);
   let camera, situation;
   onLive(() => {
     if (camera !== cameraName()) draw(null, null);
