@@ -57,12 +57,12 @@ def real_structure(strips, rng, bench):
     return (gain[:, None] if bench.geometry.md_axis == "horizontal" else gain).astype(np.float32)
 
 
-def streaks(runs, rng, strips=None):
+def streaks(name, runs, rng, lead_in_s, strips=None):
     found, errors_mm, fouling = [], [], 0
     for _ in range(runs):
         bench, paper = random_bench(rng)
         bench.gain = None if strips is None else real_structure(strips, rng, bench)
-        bench.run(1 if strips is None else 5, **paper)
+        bench.run(lead_in_s, **paper)
         cd_mm, streak = random_streak(rng, bench)
         windows = bench.run(5, **paper, **streak)
         seen = streaks_of(windows[-1])
@@ -70,9 +70,8 @@ def streaks(runs, rng, strips=None):
         errors_mm += [abs(each.cd_mm - cd_mm) for each in seen[:1]]
         fouling += bool(sensor_faults(windows) or any(each.may_be_fouling for each in seen))
     times_s = [each for each in found if each]
-    name = "3% streaks of 2–30 mm" + ("" if strips is None else " on real CD structure")
     share = 100 * len(times_s) / runs
-    report(f"{name}: alarm within 5 s", share, "%", at_least=99 if strips is None else None)
+    report(f"{name}: alarm within 5 s", share, "%", at_least=99)
     report("    median time to the alarm", np.median(times_s), "s")
     report("    largest error in position", max(errors_mm), "mm", at_most=1)
     report("    called fouling, or possibly fouling", fouling, f"of {runs}", at_most=0)
@@ -82,7 +81,7 @@ def smudges(runs, rng):
     only_streak = either = fouling = 0
     for _ in range(runs):
         bench, paper = random_bench(rng)
-        bench.run(1, **paper)
+        bench.run(rng.choice([0, 7]), **paper)
         windows = bench.run(6, **paper, fault="fouling", severity=rng.uniform(2, 8))
         listed = [streak for window in windows for streak in streaks_of(window)]
         only_streak += not all(streak.may_be_fouling for streak in listed)
@@ -103,7 +102,7 @@ def normal_structure(runs, rng, strips):
     # Frames cover only a little of the strips, so also search all of them directly.
     for across_mm in 76.8, 153.6, 384.0:
         n_bins = round(across_mm / 0.4)
-        finder = band_finder(n_bins, 0.4)
+        finder = band_finder(n_bins, 0.4, 4)
         fine = [np.interp(np.arange(2 * len(s)) / 2, np.arange(len(s)), s) for s in strips]
         views = [s[i : i + n_bins] for s in fine for i in range(0, len(s) - n_bins, n_bins)]
         views = finder.without_lamp(np.array(views))
@@ -167,15 +166,16 @@ def timed(function, times):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--runs", type=int, default=12)
+    parser.add_argument("--runs", type=int, default=8)
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
     rng = np.random.default_rng(options.seed)
     table = np.loadtxt(OUTSIDE_DATA / "paper_machine" / "cd_transmission.csv", delimiter=",")
     unseen = table.T[TUNING_STRIPS:]
     strips = [0.01 * (each - each.mean()) / each.std() for each in (*unseen, unseen.mean(axis=0))]
-    streaks(options.runs, rng)
-    streaks(options.runs, rng, strips)
+    streaks("new streaks of 3% and 2–30 mm", options.runs, rng, 7)
+    streaks("the same from the first frame on", options.runs, rng, 0)
+    streaks("new ones on real CD structure", options.runs, rng, 7, strips)
     smudges(options.runs, rng)
     normal_structure(options.runs, rng, strips)
     edges(options.runs, rng)

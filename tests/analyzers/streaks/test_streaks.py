@@ -15,7 +15,7 @@ NO_SHEET = {"edge_percent": 100, "edge_light_percent": 150}
 
 def test_two_drawn_bands_of_any_shape_are_measured_under_any_lamp():
     rng = np.random.default_rng(0)
-    finder, x_mm = band_finder(400, 0.4), 0.4 * (np.arange(400) + 0.5)
+    finder, x_mm = band_finder(400, 0.4, 4), 0.4 * (np.arange(400) + 0.5)
     right = []
     for index in range(100):
         centres, widths = rng.uniform([30, 105], [55, 130]), rng.uniform(2, 30, 2)
@@ -91,7 +91,9 @@ def test_a_slow_camera_finds_a_streak():
     ],
 )
 def test_other_things_are_no_streak(conditions):
-    assert not any(map(streaks_of, Bench().run(3, **conditions)))
+    bench = Bench(fps=25)
+    bench.run(6)
+    assert not any(map(streaks_of, bench.run(4, **conditions)))
 
 
 def test_a_streak_behind_smudges_is_called_both():
@@ -122,7 +124,7 @@ def test_real_cd_structure_raises_the_limit_but_does_not_hide_a_new_streak(outsi
     strip = 1 + 0.01 * (strip - strip.mean()) / strip.std()
     bench = Bench(0.4, fps=40)
     bench.gain = np.interp(4750 + np.arange(384) / 2, np.arange(len(strip)), strip)
-    windows = bench.run(5)
+    windows = bench.run(6)
     assert not any(map(streaks_of, windows))
     assert windows[-1].results["streaks"].values["streak_limit_percent"] > 4
     assert bench.alarm_after_s(bench.run(5, streak_percent=3, streak_width_mm=3))

@@ -9,9 +9,9 @@ import numpy as np
 from formwatch.analyzers.base import Analyzer, CameraSetup, MeasuredFrame, Result, Window
 from formwatch.analyzers.streaks import declarations
 from formwatch.analyzers.streaks.declarations import CdProfile, Streak, StreakSettings
-from formwatch.analyzers.streaks.detection import Band, structure_height
-from formwatch.analyzers.streaks.new_bands import NewBandFinder
+from formwatch.analyzers.streaks.detection import Band, BandFinder, structure_height
 from formwatch.analyzers.streaks.profile import MIN_WIDTH_MM, ProfileAverage, resample
+from formwatch.analyzers.streaks.search import BandSearch, modelled
 from formwatch.analyzers.streaks.tracking import Sighting, Track, Tracker
 from formwatch.analyzers.streaks.window_lines import WindowLines
 from formwatch.core.alarm_rules import AlarmRule, Condition, NotJudged
@@ -22,12 +22,7 @@ _TOLERANCE = 0.88
 _LISTED_SHARE = 0.5
 _MAX_UNEVENNESS = 0.35
 """The standard deviation of a streak's height along MD, as a share of that height."""
-_ROUGH_SHARE = 0.6
-"""CD structure of this share of the limit can hide a wide streak."""
 _PROFILE_POINTS = 128
-_SEARCH_INTERVAL_S = 1.5
-_FLAT_SHARE = 0.7
-"""A profile within this share of a listed streak's height is searched only at that interval."""
 
 
 class StreakAnalyzer(Analyzer):
@@ -45,17 +40,14 @@ class StreakAnalyzer(Analyzer):
             replace(rule, on_delay_s=settings.on_delay_s, off_delay_s=settings.off_delay_s)
             for rule in self.rules
         )
-        self._limit_percent = self._raised_percent = settings.max_contrast_percent
+        self._limit_percent = settings.max_contrast_percent
         self._min_height = math.log1p(_LISTED_SHARE * self._limit_percent / 100)
         self._average: ProfileAverage | None = None
         self._key: object = None
         self._has_sheet = True
         self._tracker = Tracker()
-        self._new_bands = NewBandFinder()
         self._window_lines = WindowLines()
         self._profile: CdProfile | None = None
-        self._since_search_s = math.inf
-        self._has_bands = False
 
     @classmethod
     def is_enabled(cls, setup: CameraSetup, settings: Any) -> bool:
@@ -72,7 +64,8 @@ class StreakAnalyzer(Analyzer):
         if self._average is None or key != self._key:
             self._average = ProfileAverage(frame, geometry, geometry.pixel_size_mm)
             self._key, self._has_sheet = key, frame.invalid is None
-            self._new_bands, self._since_search_s = NewBandFinder(), math.inf
+            n_bins = self._average.n_bins
+            self._search = BandSearch(n_bins, self._average.width_mm / n_bins, self._min_height)
         self._average.add(frame)
 
     def flush(self, window: Window) -> Result:
@@ -85,28 +78,17 @@ class StreakAnalyzer(Analyzer):
             return self._not_judged(f"streaks need a picture at least {MIN_WIDTH_MM:g} mm wide")
         if average is None or (profile := average.end_window()) is None:
             return Result()
-        self._since_search_s += window.duration_s
-        is_flat = not self._has_bands and abs(profile).max() < _FLAT_SHARE * self._min_height
-        if is_flat and self._has_sheet and self._since_search_s < _SEARCH_INTERVAL_S:
-            return self._result([], window)
-        self._since_search_s = 0.0
-        roughness = average.finder.roughness(average.smoothed)
-        bands = average.finder.find(profile, self._min_height, roughness)
+        bands = self._search.update(profile, average.smoothed, window.duration_s)
+        finder = self._search.finder
+        sightings = _sightings(average, finder, bands or [])
         if not self._has_sheet:
             # A strip of paper that is too narrow to measure also counts as no sheet.
             if "edge_cd_mm" not in window.results.get("edge", Result()).values:
-                self._window_lines.see_without_sheet(_sightings(average, bands), window.duration_s)
+                self._window_lines.see_without_sheet(sightings, window.duration_s)
             return Result(state=self._window_lines.take_state())
-
-        structure_percent = 100 * float(structure_height(roughness))
-        self._raised_percent = max(self._limit_percent, structure_percent)
-        if structure_percent > _ROUGH_SHARE * self._limit_percent and not self.context.suppressed:
-            bands = self._new_bands.extend(
-                bands, profile, average, self._min_height, window.duration_s
-            )
-        self._has_bands = bool(bands)
-        self._profile = _cd_profile(average, bands)
-        return self._result(_sightings(average, bands), window)
+        if bands is not None:
+            self._profile = _cd_profile(average, finder, bands)
+        return self._result(sightings, window)
 
     def _result(self, sightings: list[Sighting], window: Window) -> Result:
         tracks = self._tracker.update(sightings, window.duration_s)
@@ -120,12 +102,13 @@ class StreakAnalyzer(Analyzer):
         ]
         judged = [(level, streak) for level, streak in judged if level >= _LISTED_SHARE]
         streaks = tuple(streak for _, streak in judged)
+        structure_percent = 100 * float(structure_height(self._search.roughness))
         values: dict[str, Value] = {
             "streak_count": len(streaks),
             "streak_contrast_percent": streaks[0].contrast_percent if streaks else 0.0,
             "streak_cd_mm": streaks[0].cd_mm if streaks else None,
             "streak_width_mm": streaks[0].width_mm if streaks else None,
-            "streak_limit_percent": self._raised_percent,
+            "streak_limit_percent": max(self._limit_percent, structure_percent),
         }
         level, worst = max(judged, key=lambda pair: pair[0], default=(0.0, None))
         others = f" (and {len(streaks) - 1} more)" if streaks[1:] else ""
@@ -161,19 +144,19 @@ class StreakAnalyzer(Analyzer):
         return Result(alarms={rule.kind: NotJudged(reason) for rule in self.rules})
 
 
-def _cd_profile(average: ProfileAverage, bands: list[Band]) -> CdProfile:
+def _cd_profile(average: ProfileAverage, finder: BandFinder, bands: list[Band]) -> CdProfile:
     # The lamp's polynomial is fitted without the bands, which would bend it.
-    modelled = sum(band.height * band.shape for band in bands)
-    flat = average.finder.without_lamp(average.smoothed - modelled) + modelled
+    streaks = modelled(bands)
+    flat = finder.without_lamp(average.smoothed - streaks) + streaks
     percent = 100 * np.expm1(resample(flat, min(_PROFILE_POINTS, len(flat))))
     step_mm = average.width_mm / len(percent)
     return CdProfile(average.start_mm + step_mm / 2, step_mm, tuple(percent.round(2).tolist()))
 
 
-def _sightings(average: ProfileAverage, bands: list[Band]) -> list[Sighting]:
+def _sightings(average: ProfileAverage, finder: BandFinder, bands: list[Band]) -> list[Sighting]:
     return [
         Sighting(average.start_mm + band.centre_mm, band.width_mm, band.height, variance)
-        for band, variance in zip(bands, average.unevenness(bands), strict=True)
+        for band, variance in zip(bands, average.unevenness(bands, finder), strict=True)
     ]
 
 

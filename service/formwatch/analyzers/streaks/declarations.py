@@ -14,7 +14,7 @@ class StreakSettings:
     enabled: bool = True
     max_contrast_percent: float = 3.0
     """A light or dark streak of this contrast raises the alarm. Half of it is listed."""
-    on_delay_s: float = 2.0
+    on_delay_s: float = 1.0
     off_delay_s: float = 5.0
 
     def __post_init__(self) -> None:

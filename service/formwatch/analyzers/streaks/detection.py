@@ -18,7 +18,6 @@ MAX_BANDS = 8
 _MIN_WIDTH_MM = 1.0
 _MAX_WIDTH_MM = 60.0
 _MAX_WIDTH_SHARE = 0.45
-_LAMP_DEGREE = 4
 _MM_PER_EXTRA_DEGREE = 200.0
 _BOX_SHARE = 0.7
 """A box filter reads at least this share of a band's peak."""
@@ -30,7 +29,7 @@ _EXPONENTS = (2.0, 16.0)
 
 # Normal CD structure is scaled from its roughness at 2 mm, where a few streaks do not affect it.
 _ROUGHNESS_WIDTH_MM = 2.0
-_STRUCTURE_PEAK = 13.0
+_STRUCTURE_PEAK = 15.0
 _STRUCTURE_DECAY = 0.2
 _MAX_STRUCTURE = 0.075
 """Whatever is stronger is a streak, however many there are."""
@@ -63,10 +62,11 @@ class _Fit:
 class BandFinder:
     """Finds bands in profiles of one length and bin size."""
 
-    def __init__(self, n_bins: int, bin_mm: float) -> None:
+    def __init__(self, n_bins: int, bin_mm: float, degree: int) -> None:
+        """`degree` is that of the lamp's polynomial. It is raised for a wide picture."""
         self.bin_mm = bin_mm
         self._bins = np.arange(n_bins) + 0.5
-        degree = _LAMP_DEGREE + int(n_bins * bin_mm / _MM_PER_EXTRA_DEGREE)
+        degree += int(n_bins * bin_mm / _MM_PER_EXTRA_DEGREE)
         powers = np.polynomial.legendre.legvander(np.linspace(-1, 1, n_bins), min(degree, 12))
         self._lamp = np.ascontiguousarray(np.linalg.qr(powers)[0].T)
 
@@ -90,10 +90,12 @@ class BandFinder:
     def roughness(self, profile: Floats) -> float:
         """Return the robust standard deviation of the profile's fine structure."""
         lag, sums = self._lag, profile.cumsum()
-        steps = abs(sums[2 * lag :] - 2 * sums[lag:-lag] + sums[: -2 * lag])
+        means = (sums[lag:] - sums[:-lag]) / lag
+        # Second differences ignore the slopes of the lamp's profile and of wide bands.
+        steps = abs(means[2 * lag :] - 2 * means[lag:-lag] + means[: -2 * lag])
         middle = len(steps) // 2
         steps.partition(middle)
-        return float(steps[middle]) * 1.4826 / math.sqrt(2) / lag
+        return float(steps[middle]) * 1.4826 / math.sqrt(6)
 
     def find(self, profile: Floats, min_height: float, roughness: float) -> list[Band]:
         """Return the bands that reach `min_height`, in a profile without the lamp's polynomial.
@@ -101,8 +103,13 @@ class BandFinder:
         A band must also stand out from normal CD structure of this roughness.
         """
         best = self._pursue(profile, min_height, roughness, 0.0)
-        if len(best.parameters) > 1 or abs(best.residual).max() > _UNEXPLAINED * min_height:
-            # The gap between two wide bands looks like one band of the opposite sign.
+        is_at_border = bool((best.shapes[:, [0, -1]] > 0.1).any())
+        if (
+            len(best.parameters) > 1
+            or is_at_border
+            or abs(best.residual).max() > _UNEXPLAINED * min_height
+        ):
+            # The gap beside a wide band can look like a band of the opposite sign.
             signs = -np.sign(best.parameters[:1, 0]) if len(best.parameters) else (-1.0, 1.0)
             others = [self._pursue(profile, min_height, roughness, sign) for sign in signs]
             best = min(best, *others, key=_Fit.cost)
@@ -192,9 +199,9 @@ class BandFinder:
 
 
 @lru_cache(maxsize=16)
-def band_finder(n_bins: int, bin_mm: float) -> BandFinder:
+def band_finder(n_bins: int, bin_mm: float, degree: int) -> BandFinder:
     """Return a shared finder. Making one takes about a millisecond."""
-    return BandFinder(n_bins, bin_mm)
+    return BandFinder(n_bins, bin_mm, degree)
 
 
 def structure_height(roughness: float, width_mm: Floats | float = _ROUGHNESS_WIDTH_MM) -> Floats:

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from formwatch.analyzers.base import MeasuredFrame
-from formwatch.analyzers.streaks.detection import Band, Floats, band_finder
+from formwatch.analyzers.streaks.detection import Band, BandFinder, Floats
 from formwatch.core.geometry import CameraGeometry
 
 MIN_WIDTH_MM = 12.0
@@ -18,6 +18,8 @@ _BIN_MM = 0.4
 _MIN_BINS = 32
 _AVERAGED_LENGTH_MM = 2000.0
 """Over this length of web, flocs average to about 0.1% of the light."""
+_WIDE_PICTURE_MM = 150.0
+"""A narrower picture needs a longer average, to tell a wide streak from the lamp's profile."""
 _FRAME_RANGE = (12, 120)
 _MIN_SHARE_OF_FRAMES = 0.5
 _SMOOTHING = 0.4
@@ -38,11 +40,11 @@ class ProfileAverage:
         first, across, along = (y, height, width) if self._turned else (x, width, height)
         self.start_mm = geometry.cd_position_mm + first * pixel_size_mm
         self.width_mm = across * pixel_size_mm
-        self._n_bins = min(across, max(_MIN_BINS, round(self.width_mm / _BIN_MM)))
-        self.finder = band_finder(self._n_bins, self.width_mm / self._n_bins)
-        wanted = _AVERAGED_LENGTH_MM / (along * pixel_size_mm)
+        self.n_bins = min(across, max(_MIN_BINS, round(self.width_mm / _BIN_MM)))
+        length_mm = _AVERAGED_LENGTH_MM * max(1.0, _WIDE_PICTURE_MM / self.width_mm)
+        wanted = length_mm / (along * pixel_size_mm)
         self._wanted = math.ceil(np.clip(wanted, *_FRAME_RANGE))
-        self.smoothed = np.zeros(self._n_bins)
+        self.smoothed = np.zeros(self.n_bins)
         """The recent profiles' average, which shows the paper's standing CD structure."""
         self._clean: list[Floats] = []
         self._with_defect: list[Floats] = []
@@ -58,7 +60,7 @@ class ProfileAverage:
         self._thumbnails.append(measured.thumbnail)
 
     def end_window(self) -> Floats | None:
-        """Return the profile without the lamp's, or None with no new frames or too few so far."""
+        """Return the profile, or None if there are no new frames or too few frames so far."""
         # A hole would look like a streak. In a flood of holes, all frames must be used.
         means = self._clean + self._with_defect * (len(self._with_defect) > len(self._clean))
         self._clean, self._with_defect = [], []
@@ -71,14 +73,14 @@ class ProfileAverage:
         if self._n_frames < _MIN_SHARE_OF_FRAMES * self._wanted:
             return None
         total = sum(each for _, each in self._sums)
-        binned = resample(np.asarray(total), self._n_bins)
-        profile = self.finder.without_lamp(np.log(np.maximum(binned, 0.01 * binned.max())))
+        binned = resample(np.asarray(total), self.n_bins)
+        profile = np.log(np.maximum(binned / binned.max(), 0.01))
         weight = _SMOOTHING * min(1, len(means) / self._wanted) if self._has_profile else 1
         self.smoothed += weight * (profile - self.smoothed)
         self._has_profile = True
-        return profile
+        return np.asarray(profile)
 
-    def unevenness(self, bands: Sequence[Band]) -> list[float]:
+    def unevenness(self, bands: Sequence[Band], finder: BandFinder) -> list[float]:
         """Return the variance of each band's height along MD, without the part due to flocs.
 
         A streak is the same all along MD, and a smudge is not. Flocs differ between two sets of
@@ -86,7 +88,7 @@ class ProfileAverage:
         """
         if not bands:
             return []
-        shapes = self.finder.without_lamp(np.array([band.shape for band in bands]))
+        shapes = finder.without_lamp(np.array([band.shape for band in bands]))
         shapes /= (shapes**2).sum(axis=1, keepdims=True)
         thumbnails = [each for each in self._thumbnails if each.shape == self._thumbnails[-1].shape]
         heights = []
@@ -95,7 +97,7 @@ class ProfileAverage:
             mean = mean.T if self._turned else mean
             parts = np.array_split(mean, min(_MD_SEGMENTS, len(mean)))
             segments = np.array([part.mean(axis=0) for part in parts])
-            across = cv2.resize(segments, (self._n_bins, len(segments)))
+            across = cv2.resize(segments, (self.n_bins, len(segments)))
             heights.append((across - across.mean(axis=0)) @ shapes.T)
         return list((heights[0] * heights[1]).mean(axis=0).tolist())
 
