@@ -83,11 +83,17 @@ def smudges(runs, rng):
         bench, paper = random_bench(rng)
         bench.run(rng.choice([0, 7]), **paper)
         windows = bench.run(6, **paper, fault="fouling", severity=rng.uniform(2, 8))
+        windows += bench.run(2, **paper)
         listed = [streak for window in windows for streak in streaks_of(window)]
         only_streak += not all(streak.may_be_fouling for streak in listed)
         either += bench.alarm_after_s(windows) is not None
         fouling += "fouling" in sensor_faults(windows)
-    report("smudges of 2–8%: called only a streak", only_streak, f"of {runs}", at_most=0)
+    report(
+        "smudges of 2–8%, then wiped off: called only a streak",
+        only_streak,
+        f"of {runs}",
+        at_most=0,
+    )
     report("    with an alarm for a streak or a smudge", either, f"of {runs}")
     report("    called fouling, with no reference", fouling, f"of {runs}")
 

@@ -84,7 +84,6 @@ def test_a_slow_camera_finds_a_streak():
 @pytest.mark.parametrize(
     "conditions",
     [
-        {"fault": "fouling", "severity": 8},
         {"fault": "droplet"},
         {"fault": "tilted_lamp", "severity": 80, "formation": "bad", "periodic_percent": 10},
         {"defect": "hole", "defect_size_mm": 40, "defect_period_s": 1},
@@ -94,6 +93,14 @@ def test_other_things_are_no_streak(conditions):
     bench = Bench(fps=25)
     bench.run(6)
     assert not any(map(streaks_of, bench.run(4, **conditions)))
+
+
+def test_smudges_are_never_only_a_streak_also_while_they_are_wiped_off():
+    bench = Bench(fps=25)
+    windows = bench.run(6) + bench.run(5, fault="fouling", severity=8) + bench.run(3)
+    assert all(streak.may_be_fouling for window in windows for streak in streaks_of(window))
+    assert "fouling" in sensor_faults(windows)
+    assert not streaks_of(windows[-1])
 
 
 def test_a_streak_behind_smudges_is_called_both():

@@ -8,6 +8,7 @@ from formwatch.analyzers.streaks.detection import Band, BandFinder, Floats, band
 
 _LAMP_DEGREE = 4
 _LAMP_CHANGE_DEGREE = 2
+_SMALL_CHANGE = 0.025
 _MIN_LEARNT_S = 1.5
 _LEARNING_DELAY_S = 3.0
 """Longer than it takes to find a band, so that the start of a band is not learnt as usual."""
@@ -66,7 +67,10 @@ class BandSearch:
     def _search(self, profile: Floats, smoothed: Floats) -> list[Band]:
         new: list[Band] = []
         if self._learnt_s >= _MIN_LEARNT_S:
-            changes, _ = self._find(self._change_finder, profile, smoothed, self._usual)
+            # A large change may be the lamp's, and then needs the full polynomial.
+            is_small = (profile - self._usual).std() < _SMALL_CHANGE
+            finder = self._change_finder if is_small else self.finder
+            changes, _ = self._find(finder, profile, smoothed, self._usual)
             new = [band for band in changes if self._is_visible(band, profile)]
         standing, self.roughness = self._find(self.finder, profile, smoothed, modelled(new))
         return new + [old for old in standing if not any(_overlap(old, band) for band in new)]

@@ -8,6 +8,7 @@ from datetime import UTC, datetime, timedelta
 
 _MIN_SIGHTINGS = 3
 _SMOOTHING_S = 0.7
+_VARIANCE_WEIGHT = 0.1
 _SHOWN_UNSEEN_S = 1.0
 _KEPT_UNSEEN_S = 5.0
 _MAX_SPEED_MM_S = 20.0
@@ -48,11 +49,14 @@ class Track:
         self.n_sightings += 1
         elapsed_s, old = time_s - self.seen_s, self.latest
         weight = max(1 / self.n_sightings, min(0.4, -math.expm1(-elapsed_s / _SMOOTHING_S)))
+        # When a smudge is wiped off, the averaged profile shows it for longer than the frames do.
+        variance_weight = max(1 / self.n_sightings, _VARIANCE_WEIGHT)
+        variance_change = new.variance_along_md - old.variance_along_md
         self.latest = Sighting(
             new.cd_mm,
             old.width_mm + weight * (new.width_mm - old.width_mm),
             old.height + weight * (new.height - old.height),
-            old.variance_along_md + weight * (new.variance_along_md - old.variance_along_md),
+            old.variance_along_md + variance_weight * variance_change,
         )
         self.seen_s = time_s
         self.positions.append((time_s, new.cd_mm))
