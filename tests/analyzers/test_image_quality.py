@@ -69,6 +69,13 @@ def test_a_streak_is_no_fault_of_the_sensor_and_is_shown_as_left_out(line, perce
     assert seen[-1]["fixed_pattern_percent"] > abs(percent) / 20
 
 
+def test_barring_in_step_with_the_frame_rate_is_not_fouling(line):
+    mm_per_frame = line.base.speed_m_min / 0.06 / line.fps
+    seen = line.run(4, periodic_percent=5, periodic_wavelength_mm=mm_per_frame / 200)
+    assert seen[-1]["fixed_pattern_percent"] > 3
+    assert not any(each.faults for each in seen)
+
+
 @pytest.mark.parametrize("rms_percent", [2, 8])
 def test_poor_paper_behind_a_smudge_still_alarms(line, model, rms_percent):
     smudged = line.run(3, fault="fouling", severity=rms_percent)[-1]["formation_index"]

@@ -98,9 +98,14 @@ def pattern_warnings(shares: Floats, spec: FeatureSpec) -> tuple[str, ...]:
 
 
 def _fouling_shares(shares: Floats, spec: FeatureSpec) -> Floats:
-    """Average each level's shares over the two directions in which a streak along MD is absent."""
-    not_md = np.array(stretch_directions(spec.optics.md_axis)) != "md"
-    return np.asarray(shares[:-1].reshape(-1, 3) @ not_md / 2)
+    """Return each level's share of fouling, which varies in every direction.
+
+    A streak is absent from the CD and diagonal bands. Barring that is in step with the frame rate
+    seems static too, but it is absent from the diagonal band.
+    """
+    levels = shares[:-1].reshape(-1, 3)
+    cd, diagonal = levels[:, stretch_directions(spec.optics.md_axis).index("cd")], levels[:, 2]
+    return np.asarray(np.minimum((cd + diagonal) / 2, 1.5 * diagonal))
 
 
 @dataclass(frozen=True, slots=True)
@@ -154,6 +159,8 @@ class StaticPattern:
             self._latest = self._none
             return self._latest
         self._correcting_s -= duration_s
+        # A negative share beyond chance is barring in opposite phase, and not more paper.
+        shares = np.maximum(shares, -limit / math.sqrt(len(pairs)))
 
         # The repeats of a replayed loop are no further evidence.
         keys = [first[1].fingerprint ^ second[1].fingerprint for first, second in pairs]
