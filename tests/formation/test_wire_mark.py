@@ -40,10 +40,10 @@ def test_the_marks_part_is_the_signature_of_the_mark_alone(seed):
 
 
 def test_one_sheet_has_one_index_at_every_pixel_size_with_or_without_noise():
-    paper, rng, indices = sheet(2160, 0.04), np.random.default_rng(0), []
-    for binning, noise in product((2, 3, 5, 8, 12), (0, 0.02)):
+    paper, rng, indices = sheet(1536, 0.08), np.random.default_rng(0), []
+    for binning, noise in product((1, 2, 3, 4, 6), (0, 0.02)):
         binned = cv2.resize(paper, None, None, 1 / binning, 1 / binning, cv2.INTER_AREA)
-        sample, sampler = sample_of(rng.normal(binned, noise), 0.04 * binning)
+        sample, sampler = sample_of(rng.normal(binned, noise), 0.08 * binning)
         indices.append(indices_of(sample, sampler.spec).formation_index)
     assert indices[0] == pytest.approx(2 * np.sqrt(3), rel=0.03)
     assert max(indices) < 1.05 * min(indices)

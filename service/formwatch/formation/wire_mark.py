@@ -22,7 +22,9 @@ MAX_SENSOR_NOISE = 0.03
 """As a share of the light. Anything stronger is texture."""
 
 _PATCH_MM = 32.0
-_PATCH_PX = (160, 512)
+_MAX_PATCH_PX = 512
+# With coarse pixels all of the noise lies within the index, so it needs a larger patch.
+_COARSE_MM, _COARSE_PATCH_PX = 0.25, 256
 _BACKGROUND_BINS = (15, 15)
 # The power in one bin is exponentially distributed. Its mean is 1.78 times its geometric mean, and
 # it exceeds twelve times that mean in one bin of 160,000.
@@ -33,7 +35,7 @@ _MAIN_LOBE = np.ones((3, 3), np.uint8)
 _MOIRE_PX = 5
 # Paper has about the same variance in every octave. Its power is then this much lower in the
 # corners of the spectrum than at the sides.
-_CORNER_TO_SIDES = 0.44
+_CORNER_TO_SIDES = 0.45
 _MIN_POWER = 1e-6
 
 
@@ -46,7 +48,8 @@ def mark_and_noise(frame: Frame, spec: FeatureSpec, levels: int) -> Floats:
     if pixel_size_mm is None:
         return np.zeros(3 * levels + 1)
     height, width = frame.pixels.shape
-    wanted = int(np.clip(_PATCH_MM / pixel_size_mm, *_PATCH_PX))
+    is_coarse = pixel_size_mm > _COARSE_MM
+    wanted = _COARSE_PATCH_PX if is_coarse else int(min(_PATCH_MM / pixel_size_mm, _MAX_PATCH_PX))
     side = min(cv2.getOptimalDFTSize(wanted), height, width)
     top, left = (height - side) // 2, (width - side) // 2
     patch = frame.pixels[top : top + side, left : left + side].astype(np.float32)

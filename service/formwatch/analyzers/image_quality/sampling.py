@@ -13,14 +13,16 @@ from formwatch.formation.sample import Sampler, Samples
 from formwatch.formation.static import StaticEstimate, StaticPattern
 from formwatch.formation.validity import shows_flocs
 from formwatch.mspc.pca import Floats
+from formwatch_drivers.frame import Frame
 
 # Frames that are closer in time may show the same flocs, and those would seem static.
 _MIN_PAIR_INTERVAL_S = 0.014
 _MAX_PAIRED_FRAMES = 20
 _MARK_INTERVAL_S = 3.0
-_MARK_FRAMES = 4
-_MARK_WEIGHT = 0.2
-_MARK_OUTDATED_CHANGE = 0.08
+_MARK_FRAMES = 3
+_MARK_AVERAGED = 12
+_MARK_OUTDATED_CHANGE = 0.12  # in the logarithm of a fine band
+_MARK_UNSTEADY = 0.12  # of a band's variance
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,9 +48,7 @@ class WindowSampler:
         self._sampler, self._model = Sampler(spec), model
         self._static = StaticPattern(self._sampler, model.static_shares if model else None)
         self._paired: deque[MeasuredFrame] = deque(maxlen=_MAX_PAIRED_FRAMES)
-        self._mark: Floats = np.empty(0)
-        self._bands_at_mark: Floats = np.empty(0)
-        self._mark_age_s = 0.0
+        self._mark = _MarkAverage(self._sampler)
         self._start_window()
 
     def add(self, measured: MeasuredFrame) -> None:
@@ -81,7 +81,7 @@ class WindowSampler:
         if self._rows:
             rows = np.array(self._rows)
             rows[:, columns.static] = static.shares
-            rows[:, columns.mark] = self._wire_mark(paired, rows, duration_s)
+            rows[:, columns.mark] = self._mark.update([m.frame for m in paired], rows, duration_s)
             samples, mean = Samples(spec, rows, np.array(self._times_s)), rows.mean(axis=0)
         n_frames = len(self._rows) + self._invalid.total()
         brightness = max(self._brightness / n_frames, 0.0)
@@ -99,22 +99,6 @@ class WindowSampler:
         self._start_window()
         return window
 
-    def _wire_mark(self, frames: list[MeasuredFrame], rows: Floats, duration_s: float) -> Floats:
-        """Measure the mark every few seconds, and at once if the finest bands have changed."""
-        bands = rows[:, : max(self._sampler.columns.wire.stop, 3)].mean(axis=0)
-        self._mark_age_s += duration_s
-        if not self._mark.size or np.abs(bands - self._bands_at_mark).max() > _MARK_OUTDATED_CHANGE:
-            # A mesh of nearly two pixels shows more strongly in some frames than in others.
-            marks = [self._sampler.wire_mark(each.frame) for each in frames[-_MARK_FRAMES:]]
-            self._mark = np.sqrt(np.square(marks).mean(axis=0))
-        elif self._mark_age_s >= _MARK_INTERVAL_S:
-            latest = self._sampler.wire_mark(frames[-1].frame)
-            self._mark = np.sqrt((1 - _MARK_WEIGHT) * self._mark**2 + _MARK_WEIGHT * latest**2)
-        else:
-            return self._mark
-        self._bands_at_mark, self._mark_age_s = bands, 0.0
-        return self._mark
-
     def _start_window(self) -> None:
         self._rows: list[Floats] = []
         self._times_s: list[float] = []
@@ -122,3 +106,32 @@ class WindowSampler:
         self._brightness = 0.0
         while len(self._paired) > 1:
             self._paired.popleft()
+
+
+class _MarkAverage:
+    """The `mark` columns. They are slow to measure and slow to change, so few frames are used."""
+
+    def __init__(self, sampler: Sampler) -> None:
+        self._sampler = sampler
+        self._recent: deque[Floats] = deque(maxlen=_MARK_AVERAGED)
+        self._average: Floats = np.empty(0)
+        self._bands: Floats = np.empty(0)
+        self._due_s = 0.0
+
+    def update(self, frames: list[Frame], rows: Floats, duration_s: float) -> Floats:
+        columns = self._sampler.columns
+        bands = rows[:, : columns.mark.stop - columns.mark.start - 1].mean(axis=0)
+        fine = bands[: max(columns.wire.stop, 3)]
+        self._due_s -= duration_s
+        if self._recent and np.abs(fine - self._bands).max() > _MARK_OUTDATED_CHANGE:
+            self._recent.clear()
+        if self._recent and self._due_s > 0:
+            return self._average
+        for frame in frames[-1 if self._recent else -_MARK_FRAMES :]:
+            self._recent.append(self._sampler.wire_mark(frame) ** 2)
+        # A mesh of nearly two pixels shows more strongly in some frames than in others.
+        scatter = np.std(self._recent, axis=0)[:-1] / np.exp(2 * bands)
+        is_settled = len(self._recent) >= _MARK_FRAMES and scatter.max() < _MARK_UNSTEADY
+        self._due_s = _MARK_INTERVAL_S if is_settled else 0.0
+        self._average, self._bands = np.sqrt(np.mean(self._recent, axis=0)), fine
+        return self._average
