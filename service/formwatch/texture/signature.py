@@ -1,5 +1,6 @@
 """The wavelet signature of a picture: raw, or corrected for its illumination."""
 
+import math
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -8,6 +9,7 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from formwatch.errors import UsageError
 from formwatch.texture.illumination import survey
+from formwatch.texture.indices import band_variances
 from formwatch.texture.lanes import LANES
 from formwatch.texture.lifting import WAVELETS as WAVELETS
 from formwatch.texture.lifting import Precision, factor
@@ -44,6 +46,10 @@ class Measurement:
     mean: float
     """In counts above black."""
     saturated_share: float
+    variation: float
+    """The standard deviation of the corrected picture, over all its bands."""
+    fit: Floats
+    """The light's terms in 1, x, y, x², xy and y², in counts. See `illumination.survey`."""
     lamp: Floats
     """The light's terms in x, y, x², xy and y², as shares of the mean; x and y run from −1 to 1."""
     fingerprint: int
@@ -121,6 +127,8 @@ def measure(
         deviations=deviations,
         mean=mean,
         saturated_share=saturated / pixels.size,
+        variation=math.sqrt(band_variances(deviations).sum()),
+        fit=np.array(fit),
         lamp=np.array(fit[1:]) / max(mean, _MIN_LIGHT_COUNTS),
         fingerprint=hash((*fit, *deviations.tolist())),
         thumbnail=thumbnail,
