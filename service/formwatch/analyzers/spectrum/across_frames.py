@@ -46,6 +46,8 @@ _FIRST_SEGMENT_S = 4.0
 _MIN_LENGTH, _LENGTH_STEP, _MAX_LENGTH = 64, 256, 8192
 _MAX_CYCLES_REPORTED = MIN_CYCLES + 0.5
 _MAX_DIRECT_ERROR = 0.01
+_MAX_FAILURES = 8
+"""The search ends when this many bins have proved to be noise."""
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -139,11 +141,13 @@ class AcrossFramesEstimator:
         bins_per_hz = PADDING * length * clock.period_s
         previous = self.estimate.lines if self.estimate else ()
         known = [bins_per_hz * (line.apparent_hz or 0) for line in previous]
-        detections = []
+        detections, failures = [], 0
         for index in detector.screen():
             yield
             if detection := detector.test(index, known):
                 detections.append(detection)
+            elif (failures := failures + 1) == _MAX_FAILURES:
+                break
         yield
         kept = _without_leakage(detections, self._average)
         kept = [each for each in kept if not self._is_from_bars(each, bars)]

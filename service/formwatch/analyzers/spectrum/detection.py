@@ -35,7 +35,7 @@ FIRST_BIN = 5
 _EVIDENCE_TO_APPEAR = 9.5
 _EVIDENCE_AFTER_CHANGE = 13.0
 _EVIDENCE_TO_STAY = 4.0
-_SCREENING_PROBABILITY = 3e-4
+_SCREENING_PROBABILITY, _NEWEST_PROBABILITY = 1e-4, 1e-9
 _MAX_CANDIDATES = 24
 _NOISE_BLOCK_BINS = 64
 _MIN_NOISE = 1e-8
@@ -81,7 +81,7 @@ class LineDetector:
         """The power between the lines, channels by bins."""
 
     def screen(self) -> list[int]:
-        """Return the bins worth a test, in the whole average or in the newest segment alone."""
+        """Return the bins that stand out in the average or the newest segment, clearest first."""
         found: dict[int, float] = {}
         newest = np.abs(self._segments[0].spectra) ** 2
         for power, count in (self.power, len(self._segments)), (newest, 1):
@@ -90,10 +90,11 @@ class LineDetector:
             sums = (ratios[:-2] + ratios[1:-1] + ratios[2:]).max(axis=0) * count
             sums[: FIRST_BIN - 1] = 0
             is_top = sums == ndimage.maximum_filter1d(sums, 2 * LINE_BINS + 1)
-            is_high = sums > special.gammainccinv(3 * count, _SCREENING_PROBABILITY)
-            for index in np.flatnonzero(is_top & is_high).tolist():
+            probability = _SCREENING_PROBABILITY if power is self.power else _NEWEST_PROBABILITY
+            scores = sums / special.gammainccinv(3 * count, probability)
+            for index in np.flatnonzero(is_top & (scores > 1)).tolist():
                 if index >= FIRST_BIN and all(abs(index - other) > 2 for other in found):
-                    found[index] = float(sums[index]) / count
+                    found[index] = float(scores[index])
         return sorted(found, key=lambda index: -found[index])[:_MAX_CANDIDATES]
 
     def detection_ratio(self) -> float:

@@ -22,6 +22,7 @@ MIN_CYCLES = 3
 """The longest wave that is measured here fits into a frame this many times."""
 
 _N_BATCHES = 7
+_ESTIMATE_INTERVAL_S = 2.5
 _SUDDEN_PERCENT, _SUDDEN_RISE = 1.0, 10.0
 _MIN_WAVELENGTH_PX = 2.5
 _FLANK_BINS = 4
@@ -49,12 +50,14 @@ class InFrameEstimator:
         self._flanks = np.array([np.maximum(self._bins - offsets, 1), self._bins + offsets])
         self._window = 200 * hann_window(self._length_px)
         self._batches: deque[NDArray[np.float32]] = deque(maxlen=_N_BATCHES)
+        self._unreported_s = 0.0
+        self._sudden_power = np.zeros(1)
         self.estimate: Estimate | None = None
 
     def add(
         self, profiles: NDArray[np.float32], duration_s: float, speed_m_min: float | None
     ) -> None:
-        """Update `estimate` with a batch of profiles, one in each row."""
+        """Take a batch of profiles, one in each row, and update `estimate` if that is due."""
         if not len(self._bins):
             return
         # The mean of the batch is what does not move: the lamp's profile and marks on the window.
@@ -63,15 +66,22 @@ class InFrameEstimator:
         waves -= waves.mean(axis=1, keepdims=True)
         waves *= self._window
         spectra = fft.rfft(waves)[:, : self._last_bin + _FLANK_BINS + 1]
-        self._batches.append((np.abs(spectra) ** 2).sum(axis=0) / (len(waves) - 1))
-
-        n_batches = len(self._batches)
-        power = np.sort(self._batches, axis=0)[(n_batches - 1) // 2].astype(float)
-        n_averaged = (len(waves) - 1) * max(1, _MEDIAN_EFFICIENCY * n_batches)
+        newest = (np.abs(spectra) ** 2).sum(axis=0) / (len(waves) - 1)
+        self._batches.append(newest)
+        self._unreported_s += duration_s
         # Strong barring must be named at once, because it also raises the formation alarm.
-        newest = self._batches[-1]
-        if (newest > np.maximum(_SUDDEN_RISE * power, _SUDDEN_PERCENT**2))[MIN_CYCLES:].any():
-            power, n_averaged = newest.astype(float), len(waves) - 1
+        is_sudden = self.estimate and (newest[MIN_CYCLES:] > self._sudden_power).any()
+        if self.estimate and not is_sudden and self._unreported_s < _ESTIMATE_INTERVAL_S:
+            return
+        count = len(self._batches)
+        median = np.sort(self._batches, axis=0)[(count - 1) // 2].astype(float)
+        self._sudden_power = np.maximum(_SUDDEN_RISE * median[MIN_CYCLES:], _SUDDEN_PERCENT**2)
+        n_averaged = (len(waves) - 1) * (1 if is_sudden else max(1, _MEDIAN_EFFICIENCY * count))
+        power = newest.astype(float) if is_sudden else median
+        self.estimate = self._search(power, n_averaged, speed_m_min)
+        self._unreported_s = 0.0
+
+    def _search(self, power: Floats, n_averaged: float, speed_m_min: float | None) -> Estimate:
         chance = 1 / special.fdtri(2 * n_averaged, 2 * n_averaged, _FALSE_PEAK_PROBABILITY)
         prominence = max(_MIN_PROMINENCE, chance)
         # The higher of the valleys on either side, so that a slope or a step is not a peak.
@@ -84,13 +94,13 @@ class InFrameEstimator:
             self._measure(power - floor[i], int(self._bins[i]), floor[i] / n_averaged, speed_m_min)
             for i in found
         )
-        self.estimate = Estimate(
+        return Estimate(
             tuple(line for line in lines if line.amplitude_percent >= MIN_AMPLITUDE_PERCENT),
             self._length_mm / self._bins[::-1],
             np.sqrt(inside[::-1]),
             np.sqrt((prominence - 1) * floor[::-1]),
-            duration_s,
-            is_settled=n_batches == _N_BATCHES,
+            self._unreported_s,
+            is_settled=len(self._batches) == _N_BATCHES,
         )
 
     def _measure(
