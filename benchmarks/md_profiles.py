@@ -47,6 +47,8 @@ class Machine:
     """The rms of the flocs that is left in a mean along CD."""
     wander: float = 0.005
     """The rms of a drift of the light, with a time constant of 10 s."""
+    fouling: float = 0.02
+    """The rms of the marks on the window that is left in a mean along CD."""
     elements: dict = field(default_factory=dict)
     context: Context = Context()
     seed: int = 0
@@ -60,7 +62,7 @@ class Machine:
         flocs = ndimage.gaussian_filter1d(flocs, 1.5 / self.pixel_size_mm) + 0.03 * flocs
         self._flocs = np.lib.stride_tricks.sliding_window_view(flocs / flocs.std(), self.length_px)
         places = np.linspace(-1, 1, self.length_px)
-        self._lamp = 140 * (1 - 0.2 * places**2 + 0.05 * places + 2 * 0.01 * self._flocs[0])
+        self._lamp = 140 * (1 - 0.2 * places**2 + 0.05 * places + self.fouling * self._flocs[0])
         self.restart()
 
     def restart(self):

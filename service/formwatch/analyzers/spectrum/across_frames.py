@@ -6,7 +6,7 @@ It works in time, not in distance. An error of the speed therefore only scales t
 import math
 from collections import deque
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -46,6 +46,7 @@ _FIRST_SEGMENT_S = 4.0
 _MIN_LENGTH, _LENGTH_STEP, _MAX_LENGTH = 64, 256, 8192
 _MAX_CYCLES_REPORTED = MIN_CYCLES + 0.5
 _MAX_DIRECT_ERROR = 0.01
+_SAME_LINE = 0.005
 _MAX_FAILURES = 8
 """The search ends when this many bins have proved to be noise."""
 
@@ -94,7 +95,7 @@ class AcrossFramesEstimator:
         if speed_m_min and first_m_min and not is_close(speed_m_min, first_m_min, _SPEED_STEP):
             self._restart()
         if not self._batches:
-            self._analysed_s = times_s[0]
+            self._analysed_s = float(times_s[0])
             self._due_s = times_s[0] + _FIRST_SEGMENT_S
         blocks = np.add.reduceat(profiles, self._block_starts, axis=1)
         self._batches.append(_Batch(times_s, blocks, speed_m_min, bars))
@@ -157,7 +158,8 @@ class AcrossFramesEstimator:
         curves = background_curves(
             detector, segment, sampling, [each.position for each in detections]
         )
-        self.estimate = Estimate(lines, *curves, duration_s, self._average.is_full)
+        is_full = self._average.is_full
+        self.estimate = Estimate(lines, *curves, duration_s, is_full, PADDING / bins_per_hz)
 
     def _is_from_bars(self, line: Detection, bars: list[Line]) -> bool:
         """Return whether a line is a short wave, or what such a wave leaks into the channels."""
@@ -176,7 +178,7 @@ class AcrossFramesEstimator:
         posteriors = [each.log_posterior.reshape(len(self._directions), -1) for each in aliased]
         probabilities = dict(zip(aliased, alias_probabilities(posteriors), strict=True))
         known_mm = [line.wavelength_mm for line in self.estimate.lines] if self.estimate else []
-        lines = []
+        lines: list[Line] = []
         for each in detections:
             cycles_per_step = each.position / (PADDING * segment.n_frames)
             found: tuple[float, ...] = ()
@@ -194,7 +196,10 @@ class AcrossFramesEstimator:
             measured = each.amplitude_percent, each.error_percent, segment.speed_m_min
             apparent_hz = cycles_per_step / segment.clock.period_s
             wavelength_mm, candidates_mm = (found[0], ()) if len(found) == 1 else (None, found)
-            lines.append(Line(wavelength_mm, *measured, apparent_hz, candidates_mm))
+            # A varying speed can split a line. Its strongest part has come first.
+            if not any(is_close(wavelength_mm, old.wavelength_mm, _SAME_LINE) for old in lines):
+                line = Line(wavelength_mm, *measured, apparent_hz, candidates_mm)
+                lines.append(replace(line, tolerance=max(line.tolerance, 1.5 / each.position)))
         return tuple(lines)
 
 

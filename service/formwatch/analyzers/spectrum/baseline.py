@@ -2,10 +2,11 @@
 
 For each wavelength, the baseline is the largest amplitude that the paper can have had: that of a
 peak which was found, or else the detection limit. The first estimate sets it. During the learning
-time it can only fall, and after that it is fixed. A fault that starts or grows is never learnt.
+time it falls, as the noise averages out, and then it is fixed. A fault that starts or grows is
+therefore not learnt.
 """
 
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -23,8 +24,11 @@ from formwatch.analyzers.spectrum.estimate import (
 LEARNING_S = 300.0
 
 _GRID_MM = np.geomspace(MIN_WAVELENGTH_MM, MAX_WAVELENGTH_MM, 48)
-_SAME_PEAK = 0.025
+_ALIAS_WANDER_HZ = 1.0
 _MAX_LINES = 32
+_SIGMAS = 3
+_BETTER = 0.8
+_HIDDEN_BINS = 5
 
 
 @dataclass(slots=True)
@@ -33,54 +37,65 @@ class Baseline:
 
     limits_percent: Floats
     """The lowest detection limit during learning, at each wavelength of a fixed grid."""
-    lines: list[Line] = field(default_factory=list)
+    lines: list[Line]
+    """Each amplitude is the upper end of its confidence interval."""
+    resolution_hz: float
     learnt_s: float = 0.0
 
     @classmethod
     def start(cls, estimate: Estimate) -> Self:
-        return cls(_limits_on_grid(estimate), [_upper_bound(line) for line in estimate.lines])
+        lines = [_upper_bound(line) for line in estimate.lines]
+        return cls(_limits_on_grid(estimate), lines, estimate.resolution_hz)
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> Self:
         limits = np.array(stored["limits_percent"], float).reshape(_GRID_MM.shape)
-        return cls(
-            limits,
-            [_upper_bound(Line(**line)) for line in stored["lines"]],
-            float(stored["learnt_s"]),
-        )
+        lines = [Line(**line) for line in stored["lines"]]
+        return cls(limits, lines, float(stored["resolution_hz"]), float(stored["learnt_s"]))
 
     def to_json(self) -> dict[str, Any]:
-        return {
-            "limits_percent": self.limits_percent.round(3).tolist(),
-            "lines": [asdict(line) for line in self.lines],
-            "learnt_s": self.learnt_s,
-        }
+        return asdict(self) | {"limits_percent": self.limits_percent.round(3).tolist()}
 
     def learn(self, estimate: Estimate) -> None:
-        """Lower the baseline to what a later estimate shows."""
+        """Refine the baseline with a later estimate."""
+        is_finer = estimate.resolution_hz < _BETTER * self.resolution_hz
+        lines = self.lines.copy()
         for line in map(_upper_bound, estimate.lines):
-            same = [known for known in self.lines if _is_same(line, known, strictly=True)]
-            amplitude = min(line.amplitude_percent, self.normal_percent(line))
-            if same or len(self.lines) < _MAX_LINES:
-                self.lines = [known for known in self.lines if known not in same]
-                self.lines.append(replace(line, amplitude_percent=amplitude))
+            index = next((i for i, known in enumerate(self.lines) if _is_same(line, known)), None)
+            if is_finer and self._was_hidden(line, index):
+                lines.append(line)
+            elif index is None:
+                lines.append(_capped(line, self.normal_percent(line)))
+            else:
+                lines[index] = _refined(lines[index], line)
+        self.lines = lines[:_MAX_LINES]
         self.limits_percent = np.minimum(self.limits_percent, _limits_on_grid(estimate))
+        self.resolution_hz = min(self.resolution_hz, estimate.resolution_hz)
         self.learnt_s += estimate.duration_s
 
     def normal_percent(self, line: Line) -> float:
         """Return the largest amplitude that this peak can have had during learning."""
-        for strictly in True, False:
-            same = [k.amplitude_percent for k in self.lines if _is_same(line, k, strictly)]
-            if same and strictly:
-                return max(same)
+        if same := [known.amplitude_percent for known in self.lines if _is_same(line, known)]:
+            return max(same)
+        alike = [known.amplitude_percent for known in self.lines if _may_be_same(line, known)]
         if line.wavelength_mm is None:
-            return max([float(np.median(self.limits_percent)), *same])
-        return max([float(np.interp(line.wavelength_mm, _GRID_MM, self.limits_percent)), *same])
+            return max([float(np.median(self.limits_percent)), *alike])
+        return max([float(np.interp(line.wavelength_mm, _GRID_MM, self.limits_percent)), *alike])
 
     def can_judge(self, estimate: Estimate, growth: float, min_percent: float) -> bool:
         """Return whether an estimate is sensitive enough to show that no peak is over its limit."""
         limits = np.maximum(growth * self.limits_percent, min_percent)
         return estimate.is_settled or bool((_limits_on_grid(estimate) <= limits).mean() >= 0.5)
+
+    def _was_hidden(self, line: Line, own_index: int | None) -> bool:
+        """Return whether shorter segments could not separate a line from 0 Hz or another line."""
+        position = (line.apparent_hz or 0) / self.resolution_hz
+        return position < _HIDDEN_BINS or any(
+            abs(position - (known.apparent_hz or 0) / self.resolution_hz)
+            < max(_HIDDEN_BINS, 2 * known.amplitude_percent / line.amplitude_percent)
+            for index, known in enumerate(self.lines)
+            if index != own_index and known.amplitude_percent > line.amplitude_percent / 2
+        )
 
 
 def _limits_on_grid(estimate: Estimate) -> Floats:
@@ -90,21 +105,43 @@ def _limits_on_grid(estimate: Estimate) -> Floats:
 
 
 def _upper_bound(line: Line) -> Line:
-    amplitude = line.amplitude_percent + 3 * line.error_percent
-    return replace(line, amplitude_percent=amplitude, error_percent=0.0, candidates_mm=())
+    return replace(line, amplitude_percent=line.amplitude_percent + _SIGMAS * line.error_percent)
 
 
-def _is_same(line: Line, known: Line, strictly: bool) -> bool:
-    """Return whether two lines are, or if not `strictly` may be, from the same cause.
+def _capped(line: Line, max_percent: float) -> Line:
+    return replace(line, amplitude_percent=min(line.amplitude_percent, max_percent))
 
-    At another speed, a roll keeps its wavelength and a pump keeps its frequency.
-    """
+
+def _refined(known: Line, line: Line) -> Line:
+    """Lower a bound, but not below the amplitude first measured, so that a dip is not learnt."""
+    if line.error_percent < _BETTER * known.error_percent:
+        lowest = known.amplitude_percent - _SIGMAS * (known.error_percent - line.error_percent)
+        amplitude = min(max(line.amplitude_percent, lowest), known.amplitude_percent)
+        known = replace(known, amplitude_percent=amplitude, error_percent=line.error_percent)
+    if known.wavelength_mm is None or is_close(line.speed_m_min, known.speed_m_min, SAME_SPEED):
+        known = replace(known, wavelength_mm=line.wavelength_mm or known.wavelength_mm)
+    return known
+
+
+def _is_same(line: Line, known: Line) -> bool:
+    """At another speed, a roll keeps its wavelength and a pump keeps its frequency."""
     if line.wavelength_mm is not None and known.wavelength_mm is not None:
-        return is_close(line.wavelength_mm, known.wavelength_mm, _SAME_PEAK) or is_close(
-            line.frequency_hz, known.frequency_hz, _SAME_PEAK
+        return is_close(line.wavelength_mm, known.wavelength_mm, line.tolerance) or is_close(
+            line.frequency_hz, known.frequency_hz, line.tolerance
         )
-    if is_close(line.apparent_hz, known.apparent_hz, _SAME_PEAK):
+    return is_close(line.apparent_hz, known.apparent_hz, line.tolerance) and (
+        line.speed_m_min == known.speed_m_min or _is_same_speed(line, known)
+    )
+
+
+def _may_be_same(line: Line, known: Line) -> bool:
+    """Without its wavelength, nobody can say where a line goes when the speed changes."""
+    if line.wavelength_mm is not None and known.wavelength_mm is not None:
+        return False
+    if line.apparent_hz is None or known.apparent_hz is None or not _is_same_speed(line, known):
         return True
-    # An alias moves with the speed in a way that cannot be predicted without its wavelength.
-    is_comparable = line.apparent_hz and is_close(line.speed_m_min, known.speed_m_min, SAME_SPEED)
-    return not strictly and not is_comparable
+    return abs(line.apparent_hz - known.apparent_hz) < _ALIAS_WANDER_HZ
+
+
+def _is_same_speed(line: Line, known: Line) -> bool:
+    return is_close(line.speed_m_min, known.speed_m_min, SAME_SPEED)

@@ -8,6 +8,7 @@ from formwatch.analyzers.spectrum.aliases import Sampling
 from formwatch.analyzers.spectrum.detection import FIRST_BIN, LineDetector
 from formwatch.analyzers.spectrum.estimate import MAX_WAVELENGTH_MM, Floats
 from formwatch.analyzers.spectrum.in_frame import MIN_CYCLES
+from formwatch.analyzers.spectrum.line_statistics import LOW_BINS
 from formwatch.analyzers.spectrum.segments import PADDING, Segment, channel_responses
 
 _POINTS_PER_DECADE = 40
@@ -35,4 +36,7 @@ def background_curves(
     weights = np.abs(channel_responses(sampling.frame_mm / wavelength_mm).T) ** 2 / noise
     gains = weights.sum(axis=0)
     ratios = np.where(is_line, 1, (weights * power / noise).sum(axis=0) / gains)
-    return wavelength_mm, np.sqrt(ratios / gains), np.sqrt(detector.detection_ratio() / gains)
+    # Towards 0 Hz the noise rises steeply, and there are few neighbours to measure it from.
+    penalties = np.where(bins < 2 * LOW_BINS, np.maximum(ratios, 1), 1) * (1 + LOW_BINS / 2 / bins)
+    limits = np.sqrt(detector.detection_ratio() * penalties / gains)
+    return wavelength_mm, np.sqrt(ratios / gains), limits

@@ -32,9 +32,11 @@ FIRST_BIN = 5
 """A lower frequency cannot be told from a drift."""
 
 # The evidence for a line is ln(prior probability of its bin ÷ p-value): a weighted Bonferroni test.
-_EVIDENCE_TO_APPEAR = 9.5
-_EVIDENCE_AFTER_CHANGE = 13.0
+_EVIDENCE_TO_APPEAR = 9.0
+_EVIDENCE_AFTER_CHANGE = 12.5
 _EVIDENCE_TO_STAY = 4.0
+_LONG_WAVE_BINS, _LONG_WAVE_ALLOWANCE = 32 * PADDING, 2.5
+"""Long waves are seldom sharp lines, so they get a larger share of the allowed false peaks."""
 _SCREENING_PROBABILITY, _NEWEST_PROBABILITY = 1e-4, 1e-9
 _MAX_CANDIDATES = 24
 _NOISE_BLOCK_BINS = 64
@@ -86,12 +88,15 @@ class LineDetector:
         newest = np.abs(self._segments[0].spectra) ** 2
         for power, count in (self.power, len(self._segments)), (newest, 1):
             ratios = power[:, :-1] / self.noise
-            # Most of a sine's power is in three adjacent channels.
-            sums = (ratios[:-2] + ratios[1:-1] + ratios[2:]).max(axis=0) * count
-            sums[: FIRST_BIN - 1] = 0
-            is_top = sums == ndimage.maximum_filter1d(sums, 2 * LINE_BINS + 1)
             probability = _SCREENING_PROBABILITY if power is self.power else _NEWEST_PROBABILITY
-            scores = sums / special.gammainccinv(3 * count, probability)
+            # A long wave is in channel 0. Any other has most of its power in three adjacent ones.
+            sums = (ratios[:-2] + ratios[1:-1] + ratios[2:]).max(axis=0)
+            scores = count * np.maximum(
+                sums / special.gammainccinv(3 * count, probability),
+                ratios[0] / special.gammainccinv(count, probability),
+            )
+            scores[: FIRST_BIN - 1] = 0
+            is_top = scores == ndimage.maximum_filter1d(scores, 2 * LINE_BINS + 1)
             for index in np.flatnonzero(is_top & (scores > 1)).tolist():
                 if index >= FIRST_BIN and all(abs(index - other) > 2 for other in found):
                     found[index] = float(scores[index])
@@ -109,7 +114,10 @@ class LineDetector:
         noise = self.noise[:, index]
         filters, gains = _matched_filters(cycles, noise)
         at_line = np.array([segment.spectra[:, index] for segment in self._segments])
-        best = int(((np.abs(at_line @ filters.T) ** 2).sum(axis=0) + log_prior).argmax())
+        scores = (np.abs(at_line @ filters.T) ** 2).sum(axis=0) + log_prior
+        best = int(scores.argmax())
+        # Waves that fit equally well are one test, with the sum of their priors.
+        log_weight = log_prior[best] + math.log(np.exp(scores - scores[best]).sum())
 
         first, power = self._filter_near(index, filters[best])
         centre = index - first
@@ -119,11 +127,13 @@ class LineDetector:
         if count < len(power):
             needed, power, at_line = _EVIDENCE_AFTER_CHANGE, power[:count], at_line[:count]
             floor = noise_floor(power, centre, index)
+        if index < _LONG_WAVE_BINS:
+            needed -= _LONG_WAVE_ALLOWANCE
         if any(abs(index - position) <= LINE_BINS for position in known):
             needed = _EVIDENCE_TO_STAY
         mean = power.mean(axis=0)
         ratio = float(mean[centre]) / floor
-        if log_p_value(power, ratio) > log_prior[best] - needed:
+        if log_p_value(power, ratio) > log_weight - needed:
             return None
         offset, line_power = line_shape(mean - floor, centre, floor)
         amplitude = math.sqrt(line_power / gains[best])

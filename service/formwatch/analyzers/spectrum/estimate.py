@@ -30,6 +30,8 @@ class Line:
     """The frequency at which it shows from frame to frame: at most half the frame rate."""
     candidates_mm: tuple[float, ...] = ()
     """If the wavelength is not known but is one of a few: those, the likeliest first."""
+    tolerance: float = 0.025
+    """The share by which the wavelength may differ in another measurement of the same wave."""
 
     @property
     def frequency_hz(self) -> float | None:
@@ -50,6 +52,8 @@ class Estimate:
     """How much new paper it has seen since the previous estimate."""
     is_settled: bool
     """Whether the average is full, so that the detection limit will not fall further."""
+    resolution_hz: float = 0.0
+    """The width of a bin, for a spectrum from frame to frame."""
 
 
 def mm_per_s(speed_m_min: float) -> float:

@@ -3,7 +3,9 @@
 It needs no speed and no timestamps.
 """
 
+import math
 from collections import deque
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,7 +25,9 @@ MIN_CYCLES = 3
 
 _N_BATCHES = 7
 _ESTIMATE_INTERVAL_S = 2.5
-_SUDDEN_PERCENT, _SUDDEN_RISE = 1.0, 10.0
+_STRONG_PERCENT = 1.0
+_SUDDEN_RISE = 10.0
+_STANDING_PROMINENCE = 100.0
 _MIN_WAVELENGTH_PX = 2.5
 _FLANK_BINS = 4
 _MIN_PROMINENCE = 2.5
@@ -49,6 +53,8 @@ class InFrameEstimator:
         offsets = np.arange(2, _FLANK_BINS + 1)[:, None]
         self._flanks = np.array([np.maximum(self._bins - offsets, 1), self._bins + offsets])
         self._window = 200 * hann_window(self._length_px)
+        powers = np.vander(np.linspace(-1, 1, self._length_px), 3)
+        self._quadratics = np.linalg.qr(powers).Q.astype(np.float32)
         self._batches: deque[NDArray[np.float32]] = deque(maxlen=_N_BATCHES)
         self._unreported_s = 0.0
         self._sudden_power = np.zeros(1)
@@ -62,11 +68,15 @@ class InFrameEstimator:
             return
         # The mean of the batch is what does not move: the lamp's profile and marks on the window.
         waves = profiles[:, : self._length_px]
-        waves = waves * (1 / np.maximum(waves.mean(axis=0), 1e-3))
+        fixed = np.maximum(waves.mean(axis=0), 1e-3)
+        lamp = np.maximum(self._quadratics @ (fixed @ self._quadratics), 1e-3)
+        waves = np.vstack([waves * (1 / fixed), fixed / lamp])
         waves -= waves.mean(axis=1, keepdims=True)
         waves *= self._window
-        spectra = fft.rfft(waves)[:, : self._last_bin + _FLANK_BINS + 1]
-        newest = (np.abs(spectra) ** 2).sum(axis=0) / (len(waves) - 1)
+        powers = np.abs(fft.rfft(waves)[:, : self._last_bin + _FLANK_BINS + 1]) ** 2
+        n_free = len(profiles) - 1
+        newest = powers[:-1].sum(axis=0) / n_free
+        self._add_standing_bars(newest, powers[-1])
         self._batches.append(newest)
         self._unreported_s += duration_s
         # Strong barring must be named at once, because it also raises the formation alarm.
@@ -75,11 +85,24 @@ class InFrameEstimator:
             return
         count = len(self._batches)
         median = np.sort(self._batches, axis=0)[(count - 1) // 2].astype(float)
-        self._sudden_power = np.maximum(_SUDDEN_RISE * median[MIN_CYCLES:], _SUDDEN_PERCENT**2)
-        n_averaged = (len(waves) - 1) * (1 if is_sudden else max(1, _MEDIAN_EFFICIENCY * count))
+        self._sudden_power = np.maximum(_SUDDEN_RISE * median[MIN_CYCLES:], _STRONG_PERCENT**2)
+        n_averaged = n_free * (1 if is_sudden else max(1, _MEDIAN_EFFICIENCY * count))
         power = newest.astype(float) if is_sudden else median
         self.estimate = self._search(power, n_averaged, speed_m_min)
         self._unreported_s = 0.0
+
+    def _add_standing_bars(self, power: NDArray[np.float32], fixed: NDArray[np.float32]) -> None:
+        """Add the strong, sharp lines of the fixed pattern, which no smudge can make.
+
+        Bars stand still in the picture if the web moves a whole number of them between frames.
+        """
+        if fixed[MIN_CYCLES:].max() > _STRONG_PERCENT**2:
+            floor = fixed[self._flanks[:, 1:]].mean(axis=1).max(axis=0)
+            is_line = fixed[self._bins] > np.maximum(
+                _STANDING_PROMINENCE * floor, _STRONG_PERCENT**2
+            )
+            near = np.unique(self._bins[is_line] + np.array([[-1], [0], [1]]))
+            power[near] += fixed[near]
 
     def _search(self, power: Floats, n_averaged: float, speed_m_min: float | None) -> Estimate:
         chance = 1 / special.fdtri(2 * n_averaged, 2 * n_averaged, _FALSE_PEAK_PROBABILITY)
@@ -94,11 +117,14 @@ class InFrameEstimator:
             self._measure(power - floor[i], int(self._bins[i]), floor[i] / n_averaged, speed_m_min)
             for i in found
         )
+        limits = (prominence - 1) * floor
+        # A wave at the long end of the range may be there without being a peak.
+        limits[:2] = np.maximum(limits[:2], power[MIN_CYCLES : MIN_CYCLES + 2].max())
         return Estimate(
             tuple(line for line in lines if line.amplitude_percent >= MIN_AMPLITUDE_PERCENT),
             self._length_mm / self._bins[::-1],
             np.sqrt(inside[::-1]),
-            np.sqrt((prominence - 1) * floor[::-1]),
+            np.sqrt(limits[::-1]),
             self._unreported_s,
             is_settled=len(self._batches) == _N_BATCHES,
         )
@@ -109,7 +135,9 @@ class InFrameEstimator:
         offset, amplitude = interpolate_peak(*excess[index - 1 : index + 2].tolist())
         wavelength_mm = self._length_mm / (index + offset)
         is_resolved = amplitude > self._max_moire_percent(wavelength_mm)
-        return Line(wavelength_mm if is_resolved else None, amplitude, variance**0.5, speed_m_min)
+        line = Line(wavelength_mm, amplitude, math.sqrt(variance), speed_m_min)
+        line = replace(line, tolerance=max(line.tolerance, 0.5 / index))
+        return line if is_resolved else replace(line, wavelength_mm=None)
 
     def _max_moire_percent(self, wavelength_mm: float) -> float:
         """Return how strong the alias of a wire that is too fine for the pixels can be."""

@@ -111,7 +111,7 @@ class WaveFinder:
         # The coarsest other wave that gives the same pixels is mirrored about half a cycle a pixel.
         low, high = sorted([abs(md), abs(cd)])
         alias_mm = self._side_mm / math.hypot(low, self.side_px - high)
-        if alias_mm >= self._min_pitch_mm or high > self.side_px / 2 - _MIRROR_BINS:
+        if alias_mm >= 0.99 * self._min_pitch_mm or high > self.side_px / 2 - _MIRROR_BINS:
             return Wave(None, None, round(amplitude, 3), pitch_mm)
         # The range ends where weaves seldom have a wave, so that a trend does not jump by 180°.
         angle_deg = (math.degrees(math.atan2(cd, md)) + 70) % 180 - 70
