@@ -127,7 +127,7 @@ class LineDetector:
         if count < len(power):
             needed, power, at_line = _EVIDENCE_AFTER_CHANGE, power[:count], at_line[:count]
             floor = noise_floor(power, centre, index)
-        if index < _LONG_WAVE_BINS:
+        if LOW_BINS <= index < _LONG_WAVE_BINS:
             needed -= _LONG_WAVE_ALLOWANCE
         if any(abs(index - position) <= LINE_BINS for position in known):
             needed = _EVIDENCE_TO_STAY
