@@ -33,10 +33,8 @@ def test_a_reference_of_the_whole_picture_still_judges_the_paper():
     bench = Bench(fps=30)
     bench.learn(10)
     bench.run(2)
-    good = bench.run(4, edge_percent=30)
-    assert bench.alarm_after_s(good, "formation", "formation") is None
-    poor = bench.run(4, edge_percent=30, formation="poor")
-    assert bench.alarm_after_s(poor, "formation", "formation")
+    assert not any(window.alarms for window in bench.run(4, edge_percent=30))
+    assert "formation" in bench.run(5, edge_percent=30, formation="poor")[-1].alarms
 
 
 def test_a_narrow_web_has_a_width():

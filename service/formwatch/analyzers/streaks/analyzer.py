@@ -60,7 +60,8 @@ class StreakAnalyzer(Analyzer):
         geometry = self.setup.geometry
         if geometry.pixel_size_mm is None or frame.invalid not in (None, "no_sheet"):
             return
-        key = frame.origin, frame.frame.pixels.shape, frame.invalid, self.context.grade
+        paper = frame.invalid, self.context.grade, self.context.suppressed
+        key = frame.origin, frame.frame.pixels.shape, paper
         if self._average is None or key != self._key:
             self._average = ProfileAverage(frame, geometry, geometry.pixel_size_mm)
             self._key, self._has_sheet = key, frame.invalid is None
