@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike, NDArray
 from formwatch.core import timers
 from formwatch.errors import UsageError
 from formwatch.formation.chart import FormationChart
-from formwatch.formation.feature_spec import spec_for_signature
+from formwatch.formation.feature_spec import WIRE_MARK_BELOW_MM, spec_for_signature
 from formwatch.formation.learning import learn_model
 from formwatch.formation.model import FormationModel
 from formwatch.formation.sample import MIN_DEVIATION, columns_of
@@ -49,6 +49,7 @@ def backtest(
     *,
     alpha: float = 0.01,
     components: int | None = None,
+    wire_mark_below_mm: float = WIRE_MARK_BELOW_MM,
     **settings: Any,
 ) -> list[BacktestAlarm]:
     """Return the formation alarms that these signatures would have raised.
@@ -58,15 +59,13 @@ def backtest(
     reference. `settings` are the keys of `[cameras.NAME.chart]`.
     """
     times, table = _as_table(times_s, signatures)
-    if table.shape[1] < 4 or table.shape[1] % 3 != 1:
-        raise UsageError(f"a signature has 3 × levels + 1 values, not {table.shape[1]}")
     if (table < 0).any():
         raise UsageError("signatures are deviations and cannot be negative; do not take logarithms")
     if unknown := settings.keys() - (known := [field.name for field in fields(ChartSettings)]):
         raise UsageError(f"unknown setting {min(unknown)!r}; choose from {', '.join(known)}")
     try:
         chart_settings = ChartSettings(**settings)
-        spec = spec_for_signature(table.shape[1], pixel_size_mm)
+        spec = spec_for_signature(table.shape[1], pixel_size_mm, wire_mark_below_mm)
     except ValueError as error:
         raise UsageError(str(error)) from error
 

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from numbers import Real
 
 from formwatch.mspc.adaptive_limits import LimitRange
 
@@ -48,7 +49,9 @@ class ChartSettings:
     def __post_init__(self) -> None:
         for name, (low, high) in _RANGES.items():
             value = getattr(self, name)
-            if not (value is None and name.endswith("limit_percent")) and not low <= value <= high:
+            if value is None and name.endswith("limit_percent"):
+                continue
+            if not (isinstance(value, Real) and low <= float(value) <= high):
                 raise ValueError(f"{name} must be from {low:g} to {high:g}")
 
     @property

@@ -229,7 +229,7 @@ def _follow(n_good: int, window: np.void, variables: Records, state: np.void) ->
         step = v["quick"] - v["baseline"]
         v["history_sum"] += v["quick"] * duration_s * learn
         if state["rebase_s"] > 0:
-            v["baseline"] = v["quick"] - v["held_step"]
+            v["baseline"], state["jump_s"] = v["quick"] - v["held_step"], 0.0
         elif state["jump_s"] > 0:
             v["held_step"] = step
             state["had_step"] |= abs(step) > _step_limit(v, state)
@@ -241,16 +241,15 @@ def _follow(n_good: int, window: np.void, variables: Records, state: np.void) ->
                 noise = _noise_limit(v, state["quick_variance"]) * 4 / LIMIT_SIGMAS
                 fall = math.sqrt(max(wander**2 - noise**2, 0.0))
                 state["largest_fall"] = max(state["largest_fall"], fall)
-            released = 0.0
             if v["held_step"] < 0:
                 # The baseline does not follow a fall below the reference.
                 released = v["held_step"] * duration_s / _FALL_MEMORY_S * (v["baseline"] > 0)
-            elif not holding:
-                released = gain * v["held_step"]
-            elif learn:
+            else:
                 # Without this bound, a gradual recovery would pass for wander and end no step.
-                shortfall = v["step_origin"] - state["step_limit"] / 2 - v["baseline"]
-                released = min(max(shortfall, 0.0), v["held_step"])
+                shortfall = (v["step_origin"] - state["step_limit"] / 2 - v["baseline"]) * learn
+                released = min(
+                    max(shortfall, gain * v["held_step"] * (not holding)), v["held_step"]
+                )
             v["baseline"] += released
             v["held_step"] -= released
             v["step_origin"] = v["step_origin"] if holding else v["baseline"]
