@@ -37,7 +37,7 @@ class Rig:
         return f"{camera}, {self.fps:g} fps, rows of {self.row_s:.2g} s"
 
     def paper(self, formation):
-        """Return the mean log signature of a formation class, and a pool of single frames' noise."""
+        """Return a formation class's mean log signature, and a pool of single frames' noise."""
         return _paper(formation, self.pixel_size_mm, self.width, self.height)
 
     @property

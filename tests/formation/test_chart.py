@@ -166,10 +166,25 @@ def test_a_change_of_the_light_is_no_step(line):
 def test_a_blurred_picture_does_not_erase_a_step(line):
     line = line(fps=3, noise=0.01)
     line.run(30, 0.07 * OCTAVE)
-    line.run(1, -0.3, disturbed=True, learn=False)
-    line.run(40, -0.3, learn=False)
+    line.run(40, -0.3, disturbed=True, learn=False)
     line.run(1, 0.07 * OCTAVE, disturbed=True)
     assert line.run(40, 0.07 * OCTAVE)[-1]
+
+
+@pytest.mark.parametrize("disturbed", [False, True])
+def test_poor_paper_alarms_and_stands_on_a_noisy_camera_from_the_start(line, disturbed):
+    line = line(ChartSettings(), fps=5, noise=0.12)
+    line.chart = FormationChart(line.model, ChartSettings())
+    assert line.run(5, POOR, disturbed=disturbed)[-1]
+    assert line.run(400, POOR, disturbed=disturbed).all()
+
+
+def test_better_paper_at_the_start_makes_no_step_of_its_end(line):
+    line = line()
+    line.chart = FormationChart(line.model, TIGHT)
+    line.run(1)
+    line.run(8, -0.2)
+    assert not line.run(20, 0.01).any()
 
 
 def test_a_new_chart_does_not_take_old_wander_for_a_step(line):

@@ -3,6 +3,7 @@
 It holds no alarm state. The alarm rule applies the delays and the deadband to `level`.
 """
 
+import functools
 import math
 from dataclasses import dataclass
 from typing import Any
@@ -109,12 +110,11 @@ class FormationChart:
         raised_by = excess / level if level <= 1 < excess else 1.0
         t2_parts, q_parts = (self._formation_parts(parts) for parts in (t2_parts, q_parts))
         ewma = self._chart.variables["quick"]
-        normal_sd = np.hypot(
-            self._settings.level_range.floor / LIMIT_SIGMAS,
-            self.noise.long_run_sd * math.sqrt(self._chart.state["quick_variance"]),
+        normal_range = np.hypot(
+            self._chart.state["level_floor"], self._chart.variables["quick_noise"]
         )
         holds_alarm = level > 1 - self._settings.hysteresis
-        better = not holds_alarm and is_better(ewma / normal_sd)
+        better = not holds_alarm and is_better(LIMIT_SIGMAS * ewma / normal_range)
         level_limit, step_limit = self.limits_percent
         return ChartResult(
             level=level,
@@ -157,7 +157,7 @@ class FormationChart:
 
     def levels(self, rises: Rises) -> Floats:
         """Return the `level` of many windows. It is exact wherever it can hold an alarm."""
-        levels = np.asarray(rises.sizes.max(axis=1) ** 2)
+        levels = np.asarray(functools.reduce(np.maximum, rises.sizes.T) ** 2)
         high = np.flatnonzero(levels > 1 - self._settings.hysteresis)
         pca, rows = self.pca, self._as_pca_rows(rises.ratios[high])
         excess = np.maximum(pca.t2(rows) / pca.t2_limit, pca.q(rows) / pca.q_limit)

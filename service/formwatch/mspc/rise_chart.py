@@ -12,6 +12,7 @@ from formwatch.mspc.pca import Floats
 from formwatch.mspc.rise_kernel import (
     INTERMITTENT,
     LEVEL,
+    N_COMPARISONS,
     PERIOD_S,
     STATE,
     VARIABLE,
@@ -64,6 +65,7 @@ class RiseChart:
         self.variables = np.zeros(len(noise.row_sd), VARIABLE)
         for name, values in noise._asdict().items():
             self.variables[name] = values
+        self.variables["step_limit"] = step_range.start
         self._states = np.zeros(1, STATE)
         self.state = self._states[0]
         self.state["level_floor"], self.state["rebase_s"] = level_range.floor, _FIRST_BASELINE_S
@@ -77,8 +79,8 @@ class RiseChart:
 
     def update(self, rows: Floats, windows: Records) -> Rises:
         """Compare windows of `rows`, which are changes from the reference."""
-        n, m = len(windows), len(self.variables)
-        rises = Rises(np.zeros((n, 4)), np.zeros((n, m)), np.empty((n, 4, m)))
+        n, k, m = len(windows), N_COMPARISONS, len(self.variables)
+        rises = Rises(np.zeros((n, k)), np.zeros((n, m)), np.empty((n, k, m)))
         rows, done = np.ascontiguousarray(rows), 0
         while done < len(windows):
             rest = (part[done:] for part in rises)

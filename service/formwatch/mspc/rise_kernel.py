@@ -1,9 +1,10 @@
 """The compiled part of the chart: how far each variable has risen, as a share of its limit.
 
-Four one-sided comparisons run side by side. All values are changes from the reference.
+Five one-sided comparisons run side by side. All values are changes from the reference.
 
 - `LEVEL`: the mean of each window (Shewhart, 1931), for a large and sudden change.
-- `DRIFT`: a slow EWMA (Roberts, 1959).
+- `NOISY_LEVEL`: an EWMA (Roberts, 1959) of a few frames, where one window is too noisy.
+- `DRIFT`: a slow EWMA.
 - `STEP`: a quick EWMA, less a moving baseline (Montgomery and Mastrangelo, 1991).
 - `INTERMITTENT`: a Bernoulli CUSUM of poor rows (Reynolds and Stoumbos, 1999).
 """
@@ -14,20 +15,25 @@ import numpy as np
 from numpy.typing import NDArray
 
 from formwatch.mspc.pca import Floats
-from formwatch_drivers.jit import kernel, subroutine
+from formwatch_drivers.jit import inlined, kernel
 
-LEVEL, DRIFT, STEP, INTERMITTENT = range(4)
+N_COMPARISONS = 5
+LEVEL, NOISY_LEVEL, DRIFT, STEP, INTERMITTENT = range(N_COMPARISONS)
 LIMIT_SIGMAS = 6.0
 """A limit is at least this many standard deviations of noise: a month has millions of windows."""
 PERIOD_S = 3600.0
 """The kernel returns after this much history, so that the limits can be reviewed."""
 
+# The time constants of the averages.
+_SHORT_FRAMES = 3
 _QUICK_S, _BASELINE_S, _SLOW_S = 4.0, 120.0, 300.0
 # A peak of wander may pass the level limit by this factor, until the slow EWMA confirms it.
 _PEAK_ALLOWANCE = 1.17
 # A change of this share of the step limit is too quick to be wander, so the baseline ignores it.
 _JUMP = 0.7
 _SETTLING_S = 5 * _QUICK_S
+# Paper this share of the level limit's floor below the reference will not stay there.
+_FAR_BELOW = 0.75
 # A fall is remembered for this long, so that the return from better paper is not a step.
 _FALL_MEMORY_S = 3600.0
 # The step limit triples over a gap with this time constant, because wander goes on unseen.
@@ -50,7 +56,8 @@ VARIABLE = _record(
     "row_sd long_run_sd reference_sd "  # as in `RowNoise`
     "poor_above good_sum poor_sum "  # for the rows of the present window
     "burst "  # the mean of the latest poor rows
-    "quick slow baseline "
+    "short quick slow baseline "  # averages of the good rows
+    "quick_noise step_limit "  # the present limits for `quick`
     "held_step "  # the part of `quick - baseline` that the baseline does not follow
     "step_origin "  # the baseline before the held step
     "history_sum"  # of `quick` over time, in the present period
@@ -98,23 +105,33 @@ def compare_windows(
         # A minority of poor rows is left to the CUSUM, which can say that they come and go.
         mostly_poor = n_poor >= n_good
         n_used = window["n_rows"] if mostly_poor else n_good
+        n_frames = n_used * window["weight"]
+        mean_share, short_share = (
+            math.sqrt(1 / n_frames),
+            math.sqrt(1 / (n_frames + 2 * _SHORT_FRAMES)),
+        )
         largest_burst = 1e-9
         for v in variables:
             largest_burst = max(largest_burst, v["burst"])
         for i in range(len(variables)):
             v = variables[i]
             mean = (v["good_sum"] + v["poor_sum"] * mostly_poor) / n_used
-            origin = min(max(v["baseline"], -state["level_limit"] / 2), 0.0)
-            # The quick EWMA ends a drift as soon as it has been put right.
-            drift = min(v["slow"], v["quick"] + _noise_limit(v, state["quick_variance"]) / 2)
-            found = mean - origin, drift, v["quick"] - v["baseline"], v["burst"]
+            # If wander has gone the other way, a sudden rise is measured from there.
+            origin = min(max(max(v["baseline"], v["slow"]), -state["level_limit"] / 2), 0.0)
+            # A quicker average ends a rise as soon as it has been put right.
+            mean_noise = _noise_limit(v, mean_share)
+            short = min(v["short"], mean + mean_noise / 2)
+            drift = min(v["slow"], v["quick"] + v["quick_noise"] / 2)
+            step = v["quick"] - v["baseline"]
+            found = mean - origin, short - origin, drift, step, v["burst"]
             limits = (
-                _window_limit(v, state, n_used * window["weight"]) - origin,
-                _drift_limit(v, state),
-                _step_limit(v, state),
+                _level_limit(v, state, mean_noise) - origin,
+                _level_limit(v, state, _noise_limit(v, short_share)) - origin,
+                max(state["level_limit"], LIMIT_SIGMAS * v["reference_sd"]),
+                v["step_limit"],
                 largest_burst * _CUSUM_LIMIT_S / state["cusum_at_burst_s"],
             )
-            for comparison in range(len(found)):
+            for comparison in range(N_COMPARISONS):
                 ratio = found[comparison] / limits[comparison]
                 changes[at, comparison, i] = found[comparison]
                 sizes[at, comparison] = max(sizes[at, comparison], ratio)
@@ -124,40 +141,26 @@ def compare_windows(
     return len(windows)
 
 
-@subroutine
-def _noise_limit(v: np.void, variance_share: float) -> float:
-    """Return the lowest limit that noise allows for an average."""
-    return float(LIMIT_SIGMAS * min(v["row_sd"], v["long_run_sd"] * math.sqrt(variance_share)))
+@inlined
+def _noise_limit(v: np.void, share: float) -> float:
+    """Return the lowest limit that noise allows for an average with this share of the noise."""
+    return float(LIMIT_SIGMAS * min(v["row_sd"], v["long_run_sd"] * share))
 
 
-@subroutine
-def _window_limit(v: np.void, state: np.void, n_frames: float) -> float:
-    """Return the limit of a mean: the level limit above the baseline, but hardly any further."""
-    level = state["level_limit"]
-    limit = min(max(v["baseline"] + level, level / 2), _PEAK_ALLOWANCE * level)
-    return float(max(limit, v["baseline"] + _noise_limit(v, 1 / n_frames)))
+@inlined
+def _level_limit(v: np.void, state: np.void, noise_limit: float) -> float:
+    """Return the level limit above the recent level, but never much further from the reference."""
+    limit, recent = state["level_limit"], max(v["baseline"], v["slow"])
+    limit = min(max(recent + limit, limit / 2), _PEAK_ALLOWANCE * limit)
+    return float(max(limit, v["slow"] + noise_limit))
 
 
-@subroutine
-def _drift_limit(v: np.void, state: np.void) -> float:
-    """Return the level limit, or more if the reference itself is too noisy for it."""
-    noise = LIMIT_SIGMAS * v["reference_sd"]
-    return float(max(state["level_limit"], noise))
-
-
-@subroutine
-def _step_limit(v: np.void, state: np.void) -> float:
-    """Return the step limit, widened for a stale baseline and for noise."""
-    limit = state["step_limit"]
-    limit = min(limit * (1 + 2 * state["staleness"]), max(limit, state["level_limit"]))
-    return math.sqrt(limit**2 + _noise_limit(v, state["quick_variance"]) ** 2)
-
-
-@subroutine
+@inlined
 def _count_poor_rows(rows: Floats, window: np.void, variables: Records, state: np.void) -> int:
     """Sum the good and the poor rows apart, and advance the CUSUM. Return how many are poor."""
+    row_share = math.sqrt(1 / max(window["weight"], 1.0))
     for v in variables:
-        limit = _window_limit(v, state, max(window["weight"], 1.0))
+        limit = _level_limit(v, state, _noise_limit(v, row_share))
         v["poor_above"] = max(limit, v["baseline"] + state["level_floor"])
         v["good_sum"] = v["poor_sum"] = 0.0
     n_poor, row_s = 0, window["duration_s"] / window["n_rows"]
@@ -195,7 +198,7 @@ def _count_poor_rows(rows: Floats, window: np.void, variables: Records, state: n
     return n_poor
 
 
-@subroutine
+@inlined
 def _follow(n_good: int, window: np.void, variables: Records, state: np.void) -> None:
     """Add the good rows to the EWMAs, and let the baseline follow wander but not a step."""
     duration_s = window["duration_s"]
@@ -217,10 +220,16 @@ def _follow(n_good: int, window: np.void, variables: Records, state: np.void) ->
     state["quick_frames"] += n_frames
     gain = n_frames / state["quick_frames"]
     state["quick_variance"] = (1 - gain) ** 2 * state["quick_variance"] + gain**2 / n_frames
+    quick_share, limit = math.sqrt(state["quick_variance"]), state["step_limit"]
+    limit = min(limit * (1 + 2 * state["staleness"]), max(limit, state["level_limit"]))
     for v in variables:
-        v["quick"] += gain * (v["good_sum"] / n_good - v["quick"])
+        v["quick_noise"] = _noise_limit(v, quick_share)
+        v["step_limit"] = math.sqrt(limit**2 + v["quick_noise"] ** 2)
+        mean = v["good_sum"] / n_good
+        v["short"] += n_frames / (n_frames + _SHORT_FRAMES) * (mean - v["short"])
+        v["quick"] += gain * (mean - v["quick"])
         v["slow"] += duration_s / (duration_s + _SLOW_S) * (v["quick"] - v["slow"])
-        if abs(v["quick"] - v["baseline"] - v["held_step"]) > _JUMP * _step_limit(v, state):
+        if abs(v["quick"] - v["baseline"] - v["held_step"]) > _JUMP * v["step_limit"]:
             state["jump_s"] = _SETTLING_S
 
     gain = duration_s / (duration_s + _BASELINE_S)
@@ -229,16 +238,17 @@ def _follow(n_good: int, window: np.void, variables: Records, state: np.void) ->
         step = v["quick"] - v["baseline"]
         v["history_sum"] += v["quick"] * duration_s * learn
         if state["rebase_s"] > 0:
-            v["baseline"], state["jump_s"] = v["quick"] - v["held_step"], 0.0
+            baseline, state["jump_s"] = v["quick"] - v["held_step"], 0.0
+            v["baseline"] = baseline if baseline > -_FAR_BELOW * state["level_floor"] else 0.0
         elif state["jump_s"] > 0:
             v["held_step"] = step
-            state["had_step"] |= abs(step) > _step_limit(v, state)
+            state["had_step"] |= abs(step) > v["step_limit"]
         else:
             wander = step - v["held_step"]
             v["baseline"] += gain * wander
             if learn and wander < -state["largest_fall"] and state["staleness"] < _FRESH:
                 # Noise reaches four standard deviations in a day, and has its own allowance.
-                noise = _noise_limit(v, state["quick_variance"]) * 4 / LIMIT_SIGMAS
+                noise = v["quick_noise"] * 4 / LIMIT_SIGMAS
                 fall = math.sqrt(max(wander**2 - noise**2, 0.0))
                 state["largest_fall"] = max(state["largest_fall"], fall)
             if v["held_step"] < 0:
