@@ -11,9 +11,10 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from formwatch.core import timers
+from formwatch.core.geometry import WIRE_MARK_BELOW_MM
 from formwatch.errors import UsageError
 from formwatch.formation.chart import FormationChart
-from formwatch.formation.feature_spec import WIRE_MARK_BELOW_MM, spec_for_signature
+from formwatch.formation.feature_spec import spec_for_signature
 from formwatch.formation.learning import learn_model
 from formwatch.formation.model import FormationModel
 from formwatch.formation.sample import MIN_DEVIATION, columns_of

@@ -1,1 +1,1 @@
-"""Multivariate statistical process control. Knows nothing of images."""
+"""Multivariate statistical process control. Its functions take arrays, not images."""

@@ -45,7 +45,7 @@ def fit_pca(
     a = choose_components(eigenvalues, n) if n_components is None else n_components
     if not 1 <= a <= min(rank, n - 2):
         raise ValueError(f"these rows support 1 to {min(rank, n - 2)} components, not {a}")
-    # With nothing left off the plane, Q is rounding error, and must stay under its limit.
+    # If the components explain everything, Q is rounding error, and must stay under its limit.
     residual = np.append(eigenvalues[a:], negligible)
     if limits == "paper":
         t2_limit, q_limit = t2_limit_as_published(a, n, alpha), squares_limit(residual, alpha)
@@ -58,7 +58,7 @@ def fit_pca(
 
 
 def choose_components(eigenvalues: Floats, n_rows: float) -> int:
-    """Explain most of the variance, as far as the rows can support, and leave some for Q."""
+    """Return enough components for 95% of the variance, but at most half of the variables."""
     enough = int(np.searchsorted(eigenvalues.cumsum(), _EXPLAINED * eigenvalues.sum())) + 1
     return max(1, int(min(enough, n_rows / _ROWS_PER_COMPONENT, len(eigenvalues) // 2)))
 
@@ -75,7 +75,7 @@ def _check(rows: Floats, alpha: float, limits: Limits) -> None:
 
 
 def _moments(rows: Floats, scale: bool, tolerance: Floats | float) -> tuple[Floats, Floats, Floats]:
-    """Give the mean, each variable's divisor, and the covariance after dividing."""
+    """Return the mean, each variable's divisor, and the covariance after dividing."""
     mean = rows.mean(axis=0)
     centred = rows - mean
     covariance = centred.T @ centred / (len(rows) - 1)
@@ -89,7 +89,7 @@ def _moments(rows: Floats, scale: bool, tolerance: Floats | float) -> tuple[Floa
 def _out_of_sample(
     rows: Floats, n_components: int, scale: bool, tolerance: Floats | float
 ) -> tuple[Floats, Floats]:
-    """Give each row's T² and Q in a model that saw neither it nor its neighbours in time."""
+    """Return each row's T² and Q in a model that saw neither it nor its neighbours in time."""
     blocks = np.array_split(np.arange(len(rows)), min(_BLOCKS, len(rows)))
     moments = [_moments(np.delete(rows, block, axis=0), scale, tolerance) for block in blocks]
     eigenvalues, axes = principal_axes(np.array([covariance for *_, covariance in moments]))

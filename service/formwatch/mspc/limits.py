@@ -10,7 +10,7 @@ _MIN_H0 = 0.01
 
 
 def t2_limit_as_published(n_components: int, n_rows: int, alpha: float) -> float:
-    """Give equation 4, which is too low for rows that the model has not seen."""
+    """Return equation 4, which is too low for rows that the model has not seen."""
     a, n = n_components, n_rows
     return a * (n - 1) / (n - a) * _f_quantile(a, n - a, alpha)
 
@@ -24,15 +24,15 @@ def alpha_as_published(n_components: int, n_rows: int, t2_limit: float) -> float
 
 
 def t2_limit_for_new_rows(n_components: int, n_rows: int, alpha: float) -> float:
-    """Give a(n²−1)/(n(n−a))·F, which also allows for the error of the mean."""
+    """Return a(n²−1)/(n(n−a))·F, which also allows for the error of the mean."""
     return t2_limit_as_published(n_components, n_rows, alpha) * (n_rows + 1) / n_rows
 
 
 def squares_limit(variances: Floats, alpha: float) -> float:
-    """Limit a sum of squared normal variables: equation 5, given the residual eigenvalues.
+    """Return the limit of Q by equation 5 (Jackson and Mudholkar), from the residual eigenvalues.
 
-    Where one variance dwarfs many small ones, h0 falls to zero and the equation gives nonsense.
-    Pearson's three-moment χ² stands in there.
+    If one eigenvalue is far larger than many others, h0 falls to zero and the equation fails.
+    Pearson's three-moment χ² approximation is used then.
     """
     size = variances.max()
     theta1, theta2, theta3 = (float(((variances / size) ** power).sum()) for power in (1, 2, 3))
@@ -48,7 +48,7 @@ def squares_limit(variances: Floats, alpha: float) -> float:
 
 
 def observed_limit(values: Floats, alpha: float) -> float:
-    """Limit a statistic from values it has taken, by Box's scaled χ² of the same moments.
+    """Return a statistic's limit from observed values, by Box's scaled χ² of the same moments.
 
     An F distribution in place of the χ² allows for the mean being only an estimate.
     """
@@ -60,7 +60,7 @@ def observed_limit(values: Floats, alpha: float) -> float:
 
 
 def _f_quantile(numerator: float, denominator: float, alpha: float) -> float:
-    # Only fitting comes here, and SciPy would double the start-up time of scoring.
+    # SciPy is imported late, because it would double the start-up time of scoring.
     from scipy.special import fdtri
 
     return float(fdtri(numerator, denominator, 1 - alpha))

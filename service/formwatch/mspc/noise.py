@@ -1,4 +1,4 @@
-"""How a reference varies in time: what averaging removes, and what it does not."""
+"""Estimates of a reference's noise, which averaging reduces, apart from its slow wander."""
 
 import math
 from typing import NamedTuple
@@ -7,7 +7,7 @@ import numpy as np
 
 from formwatch.mspc.pca import Floats
 
-_MIN_BLOCKS = 10
+_MIN_BATCHES = 10
 
 
 class RowNoise(NamedTuple):
@@ -23,7 +23,7 @@ class RowNoise(NamedTuple):
 
 def estimate_noise(rows: Floats, batch_size: int) -> RowNoise:
     """Estimate the noise of rows in the order of their time, by the method of batch means."""
-    size = max(min(batch_size, len(rows) // _MIN_BLOCKS), 1)
+    size = max(min(batch_size, len(rows) // _MIN_BATCHES), 1)
     batches = rows[: len(rows) // size * size].reshape(-1, size, rows.shape[1]).mean(axis=1)
     single, batch = successive_difference_sd(rows), successive_difference_sd(batches)
     # An estimate from few rows may be too low: add two of its standard errors.

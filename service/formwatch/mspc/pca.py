@@ -28,11 +28,11 @@ class Pca:
         return self._scaled(rows) @ self.loadings
 
     def t2(self, rows: Floats) -> Floats:
-        """Give Hotelling's T² (equation 2)."""
+        """Return Hotelling's T² (equation 2)."""
         return np.asarray((self.scores(rows) ** 2 / self.variances).sum(axis=-1))
 
     def q(self, rows: Floats) -> Floats:
-        """Give the squared distance from the plane (equation 3)."""
+        """Return the squared distance from the plane (equation 3)."""
         return np.asarray(self.q_contributions(rows).sum(axis=-1))
 
     def abnormal(self, rows: Floats) -> NDArray[np.bool_]:
@@ -52,7 +52,7 @@ class Pca:
 
 
 def principal_axes(covariance: Floats) -> tuple[Floats, Floats]:
-    """Give the eigenvalues, largest first, and their vectors as columns. Takes a stack, too."""
+    """Return the eigenvalues, largest first, and their vectors as columns."""
     values, vectors = np.linalg.eigh(covariance)
     values, vectors = np.maximum(values[..., ::-1], 0), vectors[..., ::-1]
     # LAPACK's signs are arbitrary; plots should not flip between machines.

@@ -23,7 +23,9 @@ from formwatch.mspc.rise_kernel import (
 
 # A limit moves only by this share or more, so that a person can read every change.
 _MIN_LIMIT_CHANGE = 0.1
+# A new chart takes its baseline from the first seconds, because the reference may be old.
 _FIRST_BASELINE_S = 4.0
+# Bursts are named from this share of their limit, since they may raise the alarm sooner.
 _NEAR_LIMIT = 0.7
 _SAVED_FIELDS = ("slow", "held_step", "step_origin", "history_sum")
 

@@ -38,14 +38,16 @@ _FAR_BELOW = 0.75
 _FALL_MEMORY_S = 3600.0
 # The step limit triples over a gap with this time constant, because wander goes on unseen.
 _STALE_S = 5400.0
+# Below this staleness, a fall is no longer the wander of a gap.
 _FRESH = 0.05
 # The CUSUM's reference value lies between a droplet (0.4 s in 3 s) and 20% of poor paper.
 _TOLERATED_SHARE = 0.17
 _CUSUM_LIMIT_S = 0.25
 # Poor paper for longer than this is a lasting fault, and not a burst.
 _MAX_BURST_S = 8.0
+# The CUSUM is bounded, so that it forgets a long fault within 20 s.
 _MAX_CUSUM_S = 3.0
-_SHARE_S = 20.0
+_SHARE_S = 20.0  # The share of poor rows is only displayed.
 
 
 def _record(floats: str, **others: type) -> np.dtype[np.void]:
