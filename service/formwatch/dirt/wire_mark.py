@@ -22,7 +22,7 @@ _TILE_PLACES = ((0.5, 0.5), (0.25, 0.25), (0.75, 0.75), (0.25, 0.75), (0.75, 0.2
 # A peak is this many times higher than anything on a ring around it. A line gives a ridge instead.
 _RING_BINS, _PEAK_TIMES = 5, 5.0
 # The peaks are removed if they hold this share of the variance, and are this deep (rms).
-_MIN_VARIANCE_SHARE, _MIN_DEPTH = 0.1, 0.006
+_MIN_VARIANCE_SHARE, _MIN_DEPTH = 0.25, 0.006
 # The standard deviation, in cells, of the neighbourhood that each wave is fitted in.
 _REACH = 20
 _PASSES = 4
