@@ -14,7 +14,7 @@ from formwatch.dirt.particle import MARGIN, Particle
 from formwatch.dirt.scan_search import NOTHING_LEFT, Scan
 from formwatch.dirt.scanner_lines import Line
 from formwatch.dirt.segment import with_types
-from formwatch.dirt.settings import CountSettings
+from formwatch.dirt.settings import EBA_RANGE_MM2, CountSettings
 from formwatch.dirt.tally import Tally
 from formwatch.dirt.totals import recount
 from formwatch.texture.sheet_finder import PREVIEW_MM, Sheet
@@ -136,12 +136,12 @@ def count_sheet(
     if min(image.pixels.shape[:2]) < _SHORTEST_SIDE:
         raise ImageError(f"the image is too small: each side needs {_SHORTEST_SIDE} pixels")
     picture = Picture(image.pixels, image.full_scale, 25.4 / dpi, gamma=assumptions["gamma"])
-    smallest_mm2 = settings.smallest_mm2(picture.pixel_size_mm) * (1 - 1e-9)
+    smallest_mm2 = settings.smallest_mm2(picture.pixel_size_mm) * (1 - 1e-6)
+    down_to_mm2 = EBA_RANGE_MM2[0] if settings.covers_eba_range(picture.pixel_size_mm) else None
     sheets = []
     for each in Scan(picture, image.opaque, settings).searches():
-        marks = [
-            mark for mark in each.search.particles(MAX_PARTICLES) if not _is_bed(mark, picture)
-        ]
+        found = each.search.particles(MAX_PARTICLES, down_to_mm2)
+        marks = [mark for mark in found if not _is_bed(mark, picture)]
         sheets.append(
             SheetResult(
                 each.sheet,

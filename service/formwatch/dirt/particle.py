@@ -1,5 +1,6 @@
 """One speck of dirt."""
 
+from collections.abc import Sequence
 from copy import copy
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
@@ -7,7 +8,7 @@ from typing import Any
 
 import cv2
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 from formwatch.dirt.features import particle_features
 from formwatch.dirt.geometry import Mask
@@ -17,7 +18,7 @@ from formwatch_drivers.images.gamma import light_table
 MARGIN = 4
 """Pixels of paper that a particle's crop keeps on each side, where the image has them."""
 
-_STORED = np.linspace(0, 1, 4096)
+_STORED = np.linspace(0, 1, 1024)
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,7 +64,7 @@ class Particle:
             return self
         light = light_table(self.gamma, self.full_scale, 65536)
         stored = np.interp(light[self.pixels], _curve(gamma), _STORED)
-        paper = encoded(np.interp(self.paper, _STORED, _curve(self.gamma)), gamma)
+        paper = encoded(np.interp(self.paper, _STORED, _curve(self.gamma)).tolist(), gamma)
         pixels = np.rint(65535 * stored).astype(np.uint16)
         return replace(self, pixels=pixels, full_scale=65535, paper=paper, gamma=gamma)
 
@@ -90,9 +91,9 @@ class Particle:
         } | self.features
 
 
-def encoded(light: ArrayLike, gamma: Gamma) -> tuple[float, ...]:
+def encoded(light: Sequence[float], gamma: Gamma) -> tuple[float, ...]:
     """Return the stored values, over full scale, that stand for these shares of full light."""
-    return tuple(np.interp(np.asarray(light), _curve(gamma), _STORED).tolist())
+    return tuple(np.interp(light, _curve(gamma), _STORED).tolist())
 
 
 @cache

@@ -14,7 +14,7 @@ from formwatch.dirt.features import LUMA
 from formwatch.dirt.geometry import Mask
 from formwatch.dirt.scanner_lines import find_lines
 from formwatch.dirt.segment import Search, cell_side, exclude
-from formwatch.dirt.settings import EBA_RANGE_MM2, CountSettings
+from formwatch.dirt.settings import CountSettings
 from formwatch.dirt.threshold import Thresholds, kittler, safe_thresholds
 from formwatch.dirt.wire_mark import HEADROOM, find_waves, wire_mark
 from formwatch.texture.sheet_finder import Preview, Sheet, find_in_preview, preview_side
@@ -104,8 +104,6 @@ class Scan:
         thresholds = safe_thresholds(
             np.ascontiguousarray(levels[box]), settings.min_contrast, _SAMPLES
         )
-        if settings.covers_eba_range(picture.pixel_size_mm):
-            settings = replace(settings, min_area_mm2=min(settings.min_area_mm2, EBA_RANGE_MM2[0]))
         search = Search(picture, settings, paper, cell, levels, thresholds, tuple(lines))
         return SheetSearch(sheet, search, int(cells) / levels.size * self._area_m2, depth)
 

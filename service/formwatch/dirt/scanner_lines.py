@@ -11,7 +11,7 @@ import numpy as np
 
 from formwatch.dirt.contrast import OUTSIDE, STEPS, Levels
 
-_SAMPLES = 96
+_SAMPLES = 48
 _MAX_WIDTH_MM = 2.5
 _MIN_LENGTH_MM = 15.0
 # A line this faint, as a share of the contrast limit, can still lift the grain over that limit.

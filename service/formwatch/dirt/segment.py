@@ -1,7 +1,7 @@
 """From a contrast map to particles: the part that scans and live frames share."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from operator import mul, truediv
@@ -67,19 +67,29 @@ class Search:
         share = int(np.count_nonzero(self.levels)) / self.levels.size
         return float(share * height * width * self.picture.pixel_size_mm**2 / 1e6)
 
-    def particles(self, max_count: int) -> list[Particle]:
-        """Find the particles cell by cell, and outline each pixel by pixel."""
+    def particles(self, max_count: int, down_to_mm2: float | None = None) -> list[Particle]:
+        """Find the particles cell by cell, and outline each pixel by pixel.
+
+        `down_to_mm2` adds the particles from that area up to the minimum. It changes no other.
+        """
         if self.thresholds.contrast > _HIGHEST_LIMIT:
             raise UncountableError("the image is too uneven for dirt to show: is it of pulp?")
+        finer = self
+        if down_to_mm2 and down_to_mm2 < self.settings.min_area_mm2:
+            finer = replace(self, settings=replace(self.settings, min_area_mm2=down_to_mm2))
         found: list[Particle] = []
-        for (top, left, blob), paper in self._blobs():
-            for down, along, patch in self._pieces(blob):
-                if particle := self._cut_out((top + down, left + along, patch), paper):
-                    found.append(particle)
+        cropped = 0
+        for blob in finer._cell_blobs(self.levels):
+            cropped += blob[2].size * self.cell**2
+            if cropped > _MAX_CROPPED_PIXELS:
+                raise UncountableError("marks span much of the image: exclude any lines or writing")
+            within = self._particles_in(blob) if finer is self or self._has_seeds(blob[2]) else []
+            if finer is not self and not within:
+                smaller = finer._particles_in(blob)
+                within = [each for each in smaller if each.mask.sum() < self._smallest]
+            found += within
             if len(found) > max_count:
-                raise UncountableError(
-                    f"there are over {max_count} particles: is the image of pulp?"
-                )
+                raise UncountableError(f"there are over {max_count} particles: is the image of pulp?")
         return found
 
     @cached_property
@@ -92,32 +102,45 @@ class Search:
     def _guarded(self) -> bool:
         return self.settings.method == "default"
 
-    def _blobs(self) -> Iterator[tuple[Blob, Shares]]:
-        """Give each blob in pixels, with the colour of the paper there."""
-        cell, (rows, columns) = self.cell, self.levels.shape
+    @cached_property
+    def _min_seeds(self) -> int:
         # A cell that a particle only partly covers may fall short of the seed level.
-        fewest = self._smallest if cell == 1 else max(self._smallest // cell**2 // 2, 2)
-        margin = MARGIN if cell == 1 else 1 + math.ceil(MARGIN / cell)
-        cropped = 0
-        for row, column, cells in find_blobs(self.levels, self.thresholds, fewest, margin):
-            cropped += cells.size * cell**2
-            if cropped > _MAX_CROPPED_PIXELS:
-                raise UncountableError("marks span much of the image: exclude any lines or writing")
-            paper = self.paper[
-                (row + len(cells) // 2) * len(self.paper) // rows,
-                (column + cells.shape[1] // 2) * self.paper.shape[1] // columns,
-            ]
-            top, left = row * cell, column * cell
-            if cell == 1:
-                yield (top, left, cells), paper
-                continue
+        return self._smallest if self.cell == 1 else max(self._smallest // self.cell**2 // 2, 2)
+
+    def _cell_blobs(self, levels: Levels) -> Iterator[Blob]:
+        margin = MARGIN if self.cell == 1 else 1 + math.ceil(MARGIN / self.cell)
+        return find_blobs(levels, self.thresholds, self._min_seeds, margin)
+
+    def _has_seeds(self, cells: Levels) -> bool:
+        """Return whether a blob that a finer search found would have been found by this one."""
+        is_clear = np.count_nonzero(cells >= self.thresholds.fine_seed) >= self._min_seeds
+        return bool(is_clear) or any(self._cell_blobs(np.maximum(cells, 1)))
+
+    def _particles_in(self, blob: Blob) -> list[Particle]:
+        """Outline the particles in a blob of cells."""
+        (row, column, cells), cell, (rows, columns) = blob, self.cell, self.levels.shape
+        paper = self.paper[
+            (row + len(cells) // 2) * len(self.paper) // rows,
+            (column + cells.shape[1] // 2) * self.paper.shape[1] // columns,
+        ]
+        top, left = row * cell, column * cell
+        patches: Iterable[Blob] = [(0, 0, cells)]
+        if cell > 1:
             pixels = self.picture.close_up(paper, cells, top, left, cell)
             for line in self.lines:
                 line.bridge(pixels, top, left)
-            # The cells have already shown that this is more than grain.
-            confirmed = replace(self.thresholds, fine_seed=self.thresholds.broad_seed)
-            for down, along, patch in find_blobs(pixels, confirmed, self._smallest, MARGIN):
-                yield (top + down, left + along, patch), paper
+            patches = find_blobs(pixels, self._confirmed, self._smallest, MARGIN)
+        outlined = (
+            self._cut_out((top + down + below, left + along + beside, piece), paper)
+            for down, along, patch in patches
+            for below, beside, piece in self._pieces(patch)
+        )
+        return [particle for particle in outlined if particle]
+
+    @cached_property
+    def _confirmed(self) -> Thresholds:
+        """The thresholds for single pixels, where the cells have shown more than grain."""
+        return replace(self.thresholds, fine_seed=self.thresholds.broad_seed)
 
     def _pieces(self, blob: Levels) -> list[Blob]:
         """Cut a blob where it has neither the minimum contrast nor half of its own."""
