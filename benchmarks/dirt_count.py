@@ -1,9 +1,10 @@
 """Speed and memory of the dirt count: an A4 scan at 1250 dpi, and live frames.
 
 The scan is a real paper texture, tiled, with 1,000 drawn specks. The peers are handed a threshold
-that suits it, and neither look for the sheet nor correct its shading.
+that suits it. They do not look for the sheet, undo the sRGB curve or correct the shading.
 """
 
+import os
 import tempfile
 import time
 from pathlib import Path
@@ -32,7 +33,7 @@ import numpy
 pixels = numpy.load(sys.argv[1])
 before = peak()
 from formwatch.dirt.count import CountSettings, Image, count_sheet
-count_sheet(Image(pixels, 255, 1250), CountSettings()).record()
+count_sheet(Image(pixels, 255, 1250, gamma="sRGB"), CountSettings()).record()
 """
 
 
@@ -50,7 +51,7 @@ def a4_scan():
 
 
 def with_formwatch(pixels):
-    return count_sheet(Image(pixels, 255, DPI), CountSettings()).record()["count"]
+    return count_sheet(Image(pixels, 255, DPI, gamma="sRGB"), CountSettings()).record()["count"]
 
 
 def with_scikit_image(pixels):
@@ -98,6 +99,22 @@ def scans():
             )
             report(f"whole command on {name}", taken, "s")
             report(f"whole command on {name}, peak", peak, "MB")
+        batch(Path(folder, "scan.png"))
+
+
+def batch(scan):
+    """Count ten such scans with one command."""
+    folder = scan.parent / "batch"
+    folder.mkdir()
+    for number in range(10):
+        (folder / f"{number}.png").hardlink_to(scan)
+    before = os.times()
+    taken, peak = in_new_process(COMMAND, "dirt", "count", folder, "--format=json")
+    after = os.times()
+    busy = sum(after[2:4]) - sum(before[2:4])
+    report("ten scans, whole command", taken, "s")
+    report("ten scans, cores kept busy", busy / taken, at_least=1.6)
+    report("ten scans, peak", peak, "MB", at_most=2000)
 
 
 def live_frames():

@@ -1,8 +1,8 @@
 """Real specks on real paper: recall and precision of the dirt count.
 
 Each crop of a speck is divided by its own paper and multiplied into a scan of another. Neither
-set states a resolution, so their pixels are taken, unscaled, as 300 and as 600 dpi. The truth comes
-from the crop alone, by these rules:
+set states a resolution, so their pixels are taken, unscaled, as 300 and as 600 dpi, and as linear
+in light. The truth comes from the crop alone, by these rules:
 
 - A mark is a connected part of a crop whose darkest channel lacks a tenth of the light.
 - It is clearly above the limits if twice the minimum area has twice the contrast limit. That limit
@@ -31,7 +31,7 @@ FIBRES = [[(520, 92), (512, 122), (498, 157)], [(154, 230), (163, 246), (171, 28
 
 
 def transmittances():
-    """Give each crop as a share of its own paper, fading to one at its border."""
+    """Yield each crop as a share of its own paper, fading to one at its border."""
     for path in list_images(OUTSIDE_DATA / "specks"):
         crop = read_image(path).pixels.astype(float)
         rows, columns = np.ogrid[: len(crop), : crop.shape[1]]
@@ -41,7 +41,7 @@ def transmittances():
 
 
 def scatter(crops, shape, rng):
-    """Give layers the size of the paper that between them hold every crop once, well apart."""
+    """Yield layers the size of the paper that between them hold every crop once, well apart."""
     pitch = 176
     places = list(product(*(range(0, length - pitch + 1, pitch) for length in shape[:2])))
     for start in range(0, len(crops), len(places)):
@@ -60,7 +60,7 @@ def under(particle, plane):
 def score(paper, crops, dpi, has_own_specks, seed):
     """Count clear marks, those found, and false particles, on one paper."""
     settings = CountSettings(dpi=dpi)
-    bare = count_sheet(paper, settings)
+    bare = count_sheet(Image(paper.pixels, 255), settings)
     own = np.zeros(paper.pixels.shape[:2], bool)
     for each in bare.particles if has_own_specks else ():
         own[each.top :, each.left :][: len(each.mask), : each.mask.shape[1]] |= each.mask

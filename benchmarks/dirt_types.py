@@ -67,7 +67,7 @@ def filled(points):
 
 
 def papers_scores(train, test, columns, equal_priors):
-    """Give the balanced accuracy of each of the paper's classifiers."""
+    """Return the balanced accuracy of each of the paper's classifiers."""
     scaler = StandardScaler().fit(train.rows[:, columns])
     known, unseen = (scaler.transform(each.rows[:, columns]) for each in (train, test))
     candidates = classifiers(len(train.types))

@@ -226,7 +226,7 @@ def _parts(text: str) -> tuple[str, float]:
 
 
 def _flat(record: Record) -> dict[str, Any]:
-    """Give each entry of a nested mapping a column of its own."""
+    """Put each entry of a nested mapping in a column of its own."""
     flat: dict[str, Any] = {}
     for name, value in record.items():
         nested = isinstance(value, dict)

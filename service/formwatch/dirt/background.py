@@ -17,7 +17,7 @@ _BLOT = 0.7
 
 
 def block_side(picture: Picture) -> int:
-    """Give the side, in pixels, of the squares in which the paper is estimated."""
+    """Return the side, in pixels, of the squares in which the paper is estimated."""
     fitting = min(picture.pixels.shape[:2]) // _MIN_BLOCKS
     return max(min(max(round(_BLOCK_MM / picture.pixel_size_mm), 4), fitting), 1)
 
@@ -28,7 +28,7 @@ def paper_behind(blocks: Shares) -> Shares:
 
 
 def without_blots(paper: Shares) -> Shares:
-    """Mend the patches where a blot was too large for the median, by one three times as wide."""
+    """Where a blot was too large for the median, use a median three times as wide."""
     far = cv2.resize(cv2.medianBlur(paper[::3, ::3].copy(), 5), paper.shape[1::-1])
     far = far.reshape(paper.shape)
     return np.where(paper < _BLOT * far, far, paper)

@@ -27,7 +27,7 @@ class UncountableError(FormwatchError):
 
 
 def find_blobs(levels: Levels, thresholds: Thresholds, fewest: int, margin: int) -> Iterator[Blob]:
-    """Give each blob, with a margin where the map has room for one. This wipes `levels`.
+    """Yield each blob, with a margin where the map has room for one. This wipes `levels`.
 
     A blob is connected at the edge level, and has `fewest` places at a seed level. One that
     touches a place outside the inspection is left out, since it may belong to what lies there.
@@ -45,7 +45,7 @@ def find_blobs(levels: Levels, thresholds: Thresholds, fewest: int, margin: int)
 
 
 def separate(patch: Levels, level: int, seed: int, fewest: int, margin: int) -> list[Blob]:
-    """Part specks that only a halo below `level` joins. A thread that fades in places stays."""
+    """Split specks that only a halo below `level` joins, but not a fibre that fades."""
     limits = Thresholds(level, seed, seed)
     pieces = list(find_blobs(np.maximum(patch, _VISITED), limits, fewest, margin))
     if len(pieces) > 1:
@@ -64,7 +64,7 @@ def _next_blob(
     margin: int,
     queue: NDArray[np.int64],
 ) -> tuple[int, int, int, Levels]:
-    """Search on from `start`, and give where to resume: -1 if the queue is too short."""
+    """Search on from `start`, and return where to resume: -1 if the queue is too short."""
     edge, broad_seed, fine_seed, fewest = limits
     height, width = levels.shape
     flat = levels.reshape(-1)
@@ -113,7 +113,7 @@ def _next_blob(
 
 @subroutine
 def _darkest_square(patch: Levels) -> int:
-    """Give the highest mean level of three places by three."""
+    """Return the highest mean level of three places by three."""
     highest = 0
     for y in range(len(patch) - 2):
         for x in range(patch.shape[1] - 2):
@@ -126,7 +126,7 @@ def _darkest_square(patch: Levels) -> int:
 
 @kernel
 def outline(patch: Levels, seed: int, trim: bool, mask: Mask) -> tuple[int, float, float, int]:
-    """Mark a blob's places, and give their number, their centroid (x, y) and its typical level.
+    """Mark a blob's places, and return their number, their centroid (x, y) and its typical level.
 
     That level is the upper quartile of the seeds. Blur spreads an edge evenly about its true
     place, where half the contrast is left, so `trim` leaves out whatever has less.

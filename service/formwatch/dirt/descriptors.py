@@ -21,7 +21,7 @@ _COLOUR = ("hue_cos", "hue_sin", "hue_std_deg", "red_tint", "blue_tint", "red_lo
 GREY_COLUMNS = (*SHAPE_FEATURE_NAMES, *_OWN_SHAPE, *_TONE)
 COLUMNS = (*GREY_COLUMNS, *_COLOUR)
 
-# The groups of columns by which a stranger is told. Shape and colour stand apart, so that one
+# The groups of columns by which a new type is recognised. Shape and colour stand apart, so that one
 # cannot hide the other; all together show a mix of ordinary values that no known type has.
 TRAITS = (
     ("area_mm2", "aspect_ratio", "solidity", "taper", "slenderness", "roughness"),
@@ -34,7 +34,7 @@ _BLACK = 0.02
 
 
 def describe(particles: Sequence[Particle], columns: Sequence[str]) -> Floats:
-    """Give a row for each particle."""
+    """Return a row for each particle."""
     rows = [[values[name] for name in columns] for values in map(_describe, particles)]
     return np.array(rows, np.float64).reshape(len(rows), len(columns))
 

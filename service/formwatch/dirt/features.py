@@ -85,7 +85,7 @@ def shape_features(mask: Mask, pixel_size_mm: float = 1.0) -> dict[str, float]:
 
 @kernel
 def _measure_colour(pixels: NDArray[np.float32]) -> tuple[float, float, float]:
-    """Give the mean grey, and the circular mean and deviation of hue: -1 if there is none."""
+    """Return the mean grey, and the circular mean and deviation of hue: -1 if there is none."""
     area, channels = pixels.shape
     coloured = 0
     grey = east = north = 0.0
@@ -107,7 +107,7 @@ def _measure_colour(pixels: NDArray[np.float32]) -> tuple[float, float, float]:
 
 @subroutine
 def _hue(red: float, green: float, blue: float) -> float:
-    """Give the hue of the HSV hexagon, in radians."""
+    """Return the hue of the HSV hexagon, in radians."""
     highest = max(red, green, blue)
     span = highest - min(red, green, blue)
     if highest == red:

@@ -15,7 +15,7 @@ _FAR = 1e9
 
 @kernel
 def measure(mask: Mask) -> tuple[float, float, float, float, float, float, float]:
-    """Give area, box area, convex area, perimeter, largest and least diameter, eccentricity."""
+    """Return area, box area, convex area, perimeter, both Feret diameters and eccentricity."""
     height, width = mask.shape
     # The first and last column of each row. The last is negated, so that both are minima.
     ends = np.empty((2, height))
@@ -83,7 +83,7 @@ def _fill_hull(ends: Floats, corners: Floats) -> int:
 
 @subroutine
 def _diameters(corners: Floats, count: int) -> tuple[float, float]:
-    """Give the widest and narrowest opening of a caliper. The narrowest lies against a side."""
+    """Return the largest and smallest Feret diameter. The smallest is normal to a side."""
     longest_squared, narrowest = 0.0, _FAR
     for i in range(count):
         y, x = corners[i, 0], corners[i, 1]

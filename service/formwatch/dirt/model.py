@@ -117,7 +117,7 @@ class DirtModel:
         return [names[label] for label in labels]
 
     def predict(self, rows: Floats) -> Indices:
-        """Give each row's index in `types`; one past the last if it is unknown."""
+        """Return each row's index in `types`; one past the last if it is unknown."""
         centre, scale = np.array([(each.centre, each.scale) for each in self.features]).T
         rows = (rows - centre) / scale
         labels = self.rule.predict(rows[:, self._columns(self.selected)])

@@ -53,7 +53,7 @@ class Particle:
         return particle_features(self.mask, self.pixels, self.full_scale, self.pixel_size_mm)
 
     def named(self, name: str) -> "Particle":
-        """Give a copy with this type, which need not measure its features again."""
+        """Return a copy with this type, which need not measure its features again."""
         twin = copy(self)
         object.__setattr__(twin, "type", name)
         return twin
@@ -80,7 +80,7 @@ class Particle:
         }
 
     def record(self) -> dict[str, Any]:
-        """Give every figure, ready for JSON."""
+        """Return every figure, ready for JSON."""
         return {
             "x": self.x,
             "y": self.y,

@@ -1,7 +1,7 @@
 """Lines that dust on a scanner's sensor draws along the whole scan.
 
 Such a line follows a column exactly, or a row if the scan was turned, from one end of the sheet
-to the other. It is bridged from both sides, so that a speck that it crosses is still counted whole.
+to the other. It is interpolated from both sides, so a speck that it crosses is still counted whole.
 """
 
 from dataclasses import dataclass

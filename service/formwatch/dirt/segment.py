@@ -33,7 +33,7 @@ _RIM = np.ones((2 * MARGIN - 1,) * 2, np.uint8)
 
 
 def cell_side(picture: Picture, settings: CountSettings) -> int:
-    """Give the side, in pixels, of the squares that are searched.
+    """Return the side, in pixels, of the squares that are searched.
 
     Their means hide the grain of a fine scan, and they are far fewer than its pixels.
     """
@@ -50,7 +50,7 @@ def exclude(levels: Levels, cell: int, settings: CountSettings) -> None:
 
 @dataclass(frozen=True)
 class Search:
-    """A picture that is ready to have its particles taken, once."""
+    """A contrast map with its thresholds. Finding the particles wipes the map, so it works once."""
 
     picture: Picture
     settings: CountSettings
@@ -186,7 +186,7 @@ class Search:
         )
 
     def _is_haze(self, blob: Blob, mask: Mask, paper: tuple[float, ...], contrast: float) -> bool:
-        """Tell whether a faint mark is only the darkest part of something wider and fainter."""
+        """Return whether a faint mark is only the darkest part of something wider and fainter."""
         limit = self.thresholds.contrast
         if contrast >= 2 * limit:
             return False
@@ -201,7 +201,7 @@ class Search:
 
 
 def with_types(particles: list[Particle], model: "DirtModel | None") -> list[Particle]:
-    """Name each particle's type, if there is a model to tell."""
+    """Classify each particle, if there is a model."""
     if model is None or not particles:
         return particles
     types = model.classify(particles)

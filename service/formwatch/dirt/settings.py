@@ -11,7 +11,7 @@ Box = tuple[int, int, int, int]
 EBA_RANGE_MM2 = 0.02, 3.0
 """The particle areas over which a scan's equivalent black area is also reported."""
 
-# Fewer pixels than this have no size worth the name, and a noisy sensor makes them by itself.
+# Fewer pixels than this have no measurable size, and sensor noise alone can make them.
 _MIN_PIXELS = 3
 
 
@@ -48,7 +48,7 @@ class CountSettings:
             )
 
     def smallest_mm2(self, pixel_size_mm: float) -> float:
-        """Give the area of the smallest particle that is counted with pixels of this size."""
+        """Return the area of the smallest particle that is counted with pixels of this size."""
         return max(self.min_area_mm2, _MIN_PIXELS * pixel_size_mm**2)
 
     def covers_eba_range(self, pixel_size_mm: float) -> bool:
@@ -57,6 +57,6 @@ class CountSettings:
         return self.method == "default" and pixels >= _MIN_PIXELS
 
     def size_classes(self) -> list[tuple[float, float | None]]:
-        """Give the bounds of each size class. The first begins at the minimum area."""
+        """Return the bounds of each size class. The first begins at the minimum area."""
         above = [edge for edge in self.class_edges_mm2 if edge > self.min_area_mm2]
         return list(zip([self.min_area_mm2, *above], [*above, None], strict=True))

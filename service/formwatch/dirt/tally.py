@@ -104,7 +104,7 @@ class Tally:
         return _per(self.count, self.inspected_m2)
 
     def record(self, grammage_g_m2: float | None = None) -> dict[str, Any]:
-        """Give every figure, ready for JSON. Those per kilogram need the grammage."""
+        """Return every figure, ready for JSON. Those per kilogram need the grammage."""
         mass_kg = self.inspected_m2 * (grammage_g_m2 or 0) / 1000
 
         def amounts(count: int | None, area_mm2: float | None) -> dict[str, Any]:
@@ -138,7 +138,7 @@ class Tally:
 
 
 def poisson_interval(count: int) -> tuple[float, float]:
-    """Give Garwood's exact 95% interval for the mean behind a count."""
+    """Return Garwood's exact 95% interval for the mean behind a count."""
     from scipy.special import gammaincinv
 
     return float(gammaincinv(count, 0.025)) if count else 0.0, float(gammaincinv(count + 1, 0.975))

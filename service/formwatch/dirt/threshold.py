@@ -1,4 +1,4 @@
-"""Kittler and Illingworth's minimum-error threshold, and what makes it safe."""
+"""Kittler and Illingworth's minimum-error threshold, limited so that clean paper has no dirt."""
 
 import math
 from dataclasses import dataclass
@@ -39,7 +39,7 @@ class Thresholds:
 
 @kernel
 def kittler(histogram: Histogram) -> int:
-    """Give the first level of the upper of two Gaussians, fitted with the least error."""
+    """Return the first level of the upper of two Gaussians, fitted with the least error."""
     all_count = all_sum = all_squares = count = total = squares = 0.0
     for level, number in enumerate(histogram):
         all_count += number
@@ -66,7 +66,7 @@ def _error(count: float, total: float, squares: float) -> float:
 
 
 def safe_thresholds(levels: Levels, min_contrast: float, samples: int) -> Thresholds:
-    """Let Kittler say where the paper ends, but only within the tail of the paper's own spread.
+    """Return Kittler's threshold, limited to the tail of the paper's own distribution.
 
     Left alone it assumes that there is dirt, and on a clean sheet splits the paper in two.
     """
@@ -84,7 +84,7 @@ def safe_thresholds(levels: Levels, min_contrast: float, samples: int) -> Thresh
 
 
 def _spread(histogram: Histogram, least: float) -> tuple[float, float]:
-    """Give the centre and deviation of the Gaussian that fits the paper's darker side.
+    """Return the centre and deviation of the Gaussian that fits the paper's darker side.
 
     A rough fit to the middle comes first, to set aside dirt that covers much of the sheet.
     """

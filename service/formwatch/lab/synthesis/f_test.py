@@ -33,7 +33,7 @@ class FTest:
 
 
 def _variance(patches: Patches) -> tuple[float, float]:
-    """Give the variance and its degrees of freedom.
+    """Return the variance and its degrees of freedom.
 
     Neighbouring pixels are far from independent, and counting each would make the test reject a
     clean sheet against itself. So the degrees of freedom are those of a χ² that scatters as much

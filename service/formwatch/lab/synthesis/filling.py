@@ -85,7 +85,7 @@ def _synthesise(
     sample_indices: NDArray[np.intp],
     seed: np.int64,
 ) -> NDArray[np.intp]:
-    """Give, for each pixel of the hole, the flat index of the sample pixel to copy."""
+    """Return, for each pixel of the hole, the flat index of the sample pixel to copy."""
     height, width = hole.shape
     origins = np.full((height, width), -1)
     state = np.uint64(seed)

@@ -37,7 +37,7 @@ def smooth_noise(shape: tuple[int, ...], grain_px: float, rng: np.random.Generat
 
 
 def clean_sheet(pulp: Pulp, side_px: int, px_per_mm: float, rng: np.random.Generator) -> Plane:
-    """Give a square of RGB, from 0 to 255, before the scanner's noise."""
+    """Return a square of RGB, from 0 to 255, before the scanner's noise."""
     shape = side_px, side_px
     texture = _fibres(pulp, side_px, px_per_mm, rng)
     texture += 0.7 * smooth_noise(shape, pulp.floc_size_mm * px_per_mm, rng)

@@ -66,7 +66,7 @@ class Background:
     def scatter(
         self, entries: Sequence[Entry], labels: Mapping[str, int], rng: np.random.Generator
     ) -> tuple[NDArray[np.uint8], list[Placed]]:
-        """Put each entry down, turned at random. Give the labelled mask, and the same as a list."""
+        """Put each entry down, turned at random. Return the labelled mask and the truth."""
         mask = np.zeros(self.free.shape, np.uint8)
         gap_px = max(1, round(_RIM_MM * self.dpi / 25.4))
         truth = []

@@ -24,7 +24,7 @@ def shares_of(library: Library, parts: Mapping[str, float], total: float) -> dic
 def add_sheet(
     folder: SheetFolder, library: Library, coverage: Mapping[str, float], number: int, seed: int
 ) -> dict[str, Any]:
-    """Make a sheet on which each type covers the given share, and tell how it went."""
+    """Make a sheet on which each type covers the given share, and return its record."""
     turns = np.random.default_rng(seed).permutation(len(library.sheets))
     source = library.sheets[turns[number % len(turns)]]
     rng = np.random.default_rng([seed, number])

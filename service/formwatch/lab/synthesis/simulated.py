@@ -24,7 +24,7 @@ class SimulatedSheet:
     seed: tuple[int, ...]
 
     def scan(self, dpi: float) -> tuple[NDArray[np.uint8], list[Placed]]:
-        """Give RGB pixels, and where the particles lie."""
+        """Return RGB pixels, and where the particles lie."""
         rng = np.random.default_rng(self.seed)
         px_per_mm = dpi / 25.4
         side_px, edge_px = round(_SIDE_MM * px_per_mm), round(px_per_mm)

@@ -58,7 +58,7 @@ class MixtureClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
 
 def classifiers(types: int) -> dict[str, Any]:
-    """Give the candidates by name. They expect standardised rows.
+    """Return the candidates by name. They expect standardised rows.
 
     All but k-NN weigh the types equally: how much of each was stirred into the training sheets
     says nothing of how common it is in the mill.
@@ -78,7 +78,7 @@ def classifiers(types: int) -> dict[str, Any]:
 
 
 def to_rule(fitted: Any, rows: Floats, labels: Any) -> Rule:
-    """Give the numbers of one of the `classifiers`, fitted to these rows and labels 0, 1…"""
+    """Return the numbers of one of the `classifiers`, fitted to these rows and labels 0, 1…"""
     match fitted:
         case KNeighborsClassifier():
             return Neighbours(fitted.n_neighbors, frozen(rows), frozen(labels))

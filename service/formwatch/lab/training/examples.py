@@ -47,7 +47,7 @@ class Examples:
         return self.take(np.concatenate(kept))
 
     def splits(self) -> Iterator[tuple[Indices, Indices]]:
-        """Give the rows to learn from, and the rows to test on, for each fold."""
+        """Yield the rows to learn from, and the rows to test on, for each fold."""
         for fold in np.unique(self.folds):
             yield np.flatnonzero(self.folds != fold), np.flatnonzero(self.folds == fold)
 
@@ -79,7 +79,7 @@ def require_learnable(library: Library) -> None:
 
 
 def deal_folds(labels: Indices, sheets: Sequence[str], particles: Sequence[str]) -> Indices:
-    """Give each example a fold, from the sheet and the particle that it first came from.
+    """Assign each example to a fold, from the sheet and the particle that it first came from.
 
     Copies of a particle always share a fold. Whole sheets do too where each type has enough of
     them, which also tests how well the model carries over to another sheet.

@@ -72,7 +72,7 @@ class _Fold:
         self._columns, self._truth, self._weights = rows[test].T, members[test].T, weights[test]
 
     def losses(self, trials: Indices) -> Floats:
-        """Give this fold's part of the loss for each row of column numbers."""
+        """Return this fold's part of the loss for each row of column numbers."""
         means = self._means[trials]
         slopes = np.linalg.solve(self._covariance[trials[:, :, None], trials[:, None, :]], means)
         scores = slopes.mT @ self._columns[trials] - (slopes * means).sum(axis=1)[..., None] / 2

@@ -12,7 +12,7 @@ from formwatch.dirt.descriptors import TRAITS
 from formwatch.dirt.model import DirtModel, Envelope, Feature
 from formwatch.lab.training.classifiers import RIDGE, WITHOUT_SELECTION, classifiers, to_rule
 from formwatch.lab.training.confusion import Confusion
-from formwatch.lab.training.examples import Examples
+from formwatch.lab.training.examples import MIN_PER_TYPE, Examples
 from formwatch.lab.training.selection import ForwardSelector
 from formwatch_drivers.frame import Gamma
 
@@ -25,6 +25,18 @@ _SMALLEST_SCALE = 0.01
 # An envelope reaches this many times the squared distance that holds most of the type. The
 # farthest particles do not set it, since some of them are strays of another type.
 _ENVELOPE_SHARE, _ENVELOPE_REACH = 0.8, 4.0
+# Ten examples show little of a type's spread, and come from one pulp. Each feature therefore gets
+# this standard deviation besides its own. It falls in proportion as the examples grow in number.
+# Hue gets little, because it is all that sets grey plastic apart from other dirt.
+_UNSEEN_SHAPE = 0.08
+_UNSEEN_SPREADS = {
+    "mean_intensity": 0.12,
+    "core_brightness": 0.15,
+    "core_grain": 0.35,
+    "hue_std_deg": 0.9,
+    **dict.fromkeys(("hue_cos", "hue_sin", "red_tint", "blue_tint"), 0.04),
+    **dict.fromkeys(("red_loss", "blue_loss"), 0.06),
+}
 
 
 @dataclass(frozen=True)
@@ -49,7 +61,7 @@ def train_model(
     candidates: Sequence[str] = CANDIDATES,
     gamma: Gamma = 1.0,
 ) -> tuple[DirtModel, Trial]:
-    """Give the model of the best candidate, with that candidate's trial."""
+    """Return the model of the best candidate, with that candidate's trial."""
     examples = examples.thinned(MAX_PER_TYPE)
     trial = max(
         cross_validate(examples, candidates), key=lambda trial: trial.confusion.balanced_accuracy
@@ -67,14 +79,14 @@ def train_model(
         selected=tuple(examples.features[column] for column in columns),
         classifier=name,
         rule=to_rule(fitted, rows, examples.labels),
-        envelopes=tuple(_envelopes(standard.of_types([k])) for k in range(len(examples.types))),
+        envelopes=tuple(_envelopes(standard.of_types([k]), scale) for k in range(len(examples.types))),
         gamma=gamma,
     )
     return model, trial
 
 
 def select_features(examples: Examples) -> list[int]:
-    """Give the columns that forward selection adds, in its order."""
+    """Return the columns that forward selection adds, in its order."""
     standard, _, _ = _standardise(examples)
     selector = ForwardSelector(cv=list(examples.splits()))
     return selector.fit(standard.rows, standard.labels).order_
@@ -105,14 +117,18 @@ def _standardise(examples: Examples) -> tuple[Examples, Floats, Floats]:
     return replace(examples, rows=(examples.rows - centre) / scale), centre, scale
 
 
-def _envelopes(one_type: Examples) -> tuple[Envelope, ...]:
+def _envelopes(one_type: Examples, scale: Floats) -> tuple[Envelope, ...]:
+    """Fit a type's ellipsoids to its rows, which were standardised by `scale`."""
+    spreads = np.array([_UNSEEN_SPREADS.get(name, _UNSEEN_SHAPE) for name in one_type.features])
+    unseen = (spreads / scale * MIN_PER_TYPE / len(one_type.rows)) ** 2
     envelopes = []
     for traits in TRAITS:
         names = tuple(name for name in traits if name in one_type.features)
-        rows = one_type.rows[:, [one_type.features.index(name) for name in names]]
+        columns = [one_type.features.index(name) for name in names]
+        rows, added = one_type.rows[:, columns], RIDGE + unseen[columns]
         distances = np.concatenate(
             [
-                _gaussian(rows[train]).squared_distance(rows[test])
+                _gaussian(rows[train], added).squared_distance(rows[test])
                 for train, test in one_type.splits()
             ]
         )
@@ -120,10 +136,10 @@ def _envelopes(one_type: Examples) -> tuple[Envelope, ...]:
             np.quantile(distances, _ENVELOPE_SHARE), chdtri(len(names), 1 - _ENVELOPE_SHARE)
         )
         limit = float(_ENVELOPE_REACH * usual)
-        envelopes.append(Envelope(names, _gaussian(rows), limit))
+        envelopes.append(Envelope(names, _gaussian(rows, added), limit))
     return tuple(envelopes)
 
 
-def _gaussian(rows: Floats) -> Gaussian:
-    covariance = np.cov(rows, rowvar=False) + RIDGE * np.eye(rows.shape[1])
+def _gaussian(rows: Floats, added_variances: Floats) -> Gaussian:
+    covariance = np.cov(rows, rowvar=False) + np.diag(added_variances)
     return Gaussian(frozen(rows.mean(axis=0)), frozen(covariance))
