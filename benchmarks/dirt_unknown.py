@@ -62,7 +62,9 @@ def particles(tuning):
     rows = defaultdict(dict)
     for name in PAPERS:
         paper = read_image(OUTSIDE_DATA / "paper_scans" / "mypaint" / f"mamurk_{name}.png").pixels
-        paper = np.pad(paper, [(0, 1936 - len(paper)), (0, 1936 - paper.shape[1]), (0, 0)], "reflect")
+        paper = np.pad(
+            paper, [(0, 1936 - len(paper)), (0, 1936 - paper.shape[1]), (0, 0)], "reflect"
+        )
         for kind, shares in crops.items():
             layer = next(dirt_specks.scatter(shares, paper.shape, rng))
             pixels = (paper * layer).round().clip(0, 255).astype(np.uint8)

@@ -3,11 +3,14 @@ import io
 import json
 import re
 
+import numpy as np
 import pytest
+import tifffile
 
 from formwatch.dirt.features import FEATURE_NAMES
 from formwatch_drivers.images import write_image
 from tests.dirt.drawn_sheets import paper, scan, speck
+from tests.dirt.scenes import Scene
 
 
 @pytest.fixture(scope="module")
@@ -86,3 +89,19 @@ def test_the_report_never_replaces_a_scan(cli, scans):
     before = (scans / "clean.png").read_bytes()
     assert cli("dirt", "count", "--report", *sorted(scans.iterdir())).returncode == 2
     assert (scans / "clean.png").read_bytes() == before
+
+
+def test_each_page_is_a_row_and_the_table_says_what_was_assumed_or_left_out(cli, tmp_path):
+    rough = Scene()
+    rough.sheet(shade=0.5, contrast=0.2, texture=rough.flocs(0.06))
+    pages = np.stack([rough.pixels(), Scene().sheet().disc(8, 32, 6, 0.01).pixels()])
+    tifffile.imwrite(tmp_path / "stack.tif", pages, resolution=(300, 300), resolutionunit="INCH")
+    (tmp_path / "notes.pdf").write_bytes(b"%PDF")
+    done = cli("dirt", "count", tmp_path, "--report", tmp_path / "report.html")
+    head, *rows = (line.split() for line in done.stdout.splitlines()[:3])
+    shown = [[row[head.index(name)] for name in ("page", "count", "dpi", "gamma")] for row in rows]
+    assert shown == [["1", "0", "300", "sRGB"], ["2", "5", "300", "sRGB"]]
+    assert "hole_count" in head and "notes.pdf was not read" in done.stderr
+    report = (tmp_path / "report.html").read_text()
+    assert all("contrast limit rose" in text for text in (done.stdout, done.stderr, report))
+    assert report.count('<polygon class="outline"') == 2 and "stack.tif, page 2" in report

@@ -42,6 +42,25 @@ def test_format_1_still_opens_and_gives_the_same_answers(path, tmp_path):
     assert load_dirt_model(tmp_path / "again.json") == model
 
 
+def test_a_format_1_model_goes_on_reading_scans_as_it_was_trained(tmp_path):
+    save_dirt_model(load_dirt_model(FORMAT_1[0]), tmp_path / "saved.json")
+    assert json.loads((tmp_path / "saved.json").read_text())["version"] == 2
+    pixels = np.full((300, 300, 3), 230, np.uint8)
+    cv2.ellipse(pixels, (150, 150), (10, 9), 30, 0, 360, BROWN, -1)
+    linear = count_sheet(Image(pixels, 255, 600), CountSettings()).record()
+    for path in FORMAT_1[0], tmp_path / "saved.json":
+        image = Image(pixels, 255, 600, gamma="sRGB")
+        record = count_sheet(image, CountSettings(), load_dirt_model(path)).record()
+        assert (record["gamma"], record["gamma_source"]) == (1, "model")
+        assert record["black_area_mm2"] == linear["black_area_mm2"]
+        assert "train the model again" in record["warning"]
+
+
+def test_a_model_file_may_begin_with_a_byte_order_mark(tmp_path):
+    (tmp_path / "bom.json").write_text(FORMAT_1[0].read_text(), "utf-8-sig")
+    assert load_dirt_model(tmp_path / "bom.json") == load_dirt_model(FORMAT_1[0])
+
+
 def test_our_features_of_a_plain_bar_are_what_geometry_says():
     bar = drawn(60, 10, BROWN, angle=0)
     values = dict(zip(COLUMNS, np.exp(describe([bar], COLUMNS)[0]), strict=True))

@@ -12,7 +12,17 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from formwatch.dirt.contrast_kernels import CURVE_TOP, OUTSIDE, PAPER, STEPS, Levels, Shares, map_cells, map_pixels, shrink
+from formwatch.dirt.contrast_kernels import (
+    CURVE_TOP,
+    OUTSIDE,
+    PAPER,
+    STEPS,
+    Levels,
+    Shares,
+    map_cells,
+    map_pixels,
+    shrink,
+)
 from formwatch.dirt.geometry import Mask
 from formwatch_drivers.frame import Gamma, Pixels
 from formwatch_drivers.images.gamma import light_table

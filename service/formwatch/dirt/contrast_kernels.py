@@ -177,12 +177,16 @@ def _average_fours(
     first, second = pixels[4 * y].reshape(-1), pixels[4 * y + 1].reshape(-1)
     third, fourth = pixels[4 * y + 2].reshape(-1), pixels[4 * y + 3].reshape(-1)
     for i in range(len(sums)):
-        sums[i] = np.int32(first[i]) + np.int32(second[i]) + np.int32(third[i]) + np.int32(fourth[i])
+        sums[i] = (
+            np.int32(first[i]) + np.int32(second[i]) + np.int32(third[i]) + np.int32(fourth[i])
+        )
     step, sixteenth = np.uint64(channels), scale / np.float32(16)
     for x in range(len(means) // channels):
         for channel in range(channels):
             at = np.uint64(4 * channels * x + channel)
-            total = sums[at] + sums[at + step] + sums[at + step + step] + sums[at + step + step + step]
+            total = (
+                sums[at] + sums[at + step] + sums[at + step + step] + sums[at + step + step + step]
+            )
             means[np.uint64(channels * x + channel)] = np.float32(np.int32(total)) * sixteenth
 
 

@@ -12,7 +12,7 @@ from formwatch.dirt.contrast import Picture
 from formwatch.dirt.geometry import Mask
 from formwatch.dirt.particle import MARGIN, Particle
 from formwatch.dirt.scan_search import NOTHING_LEFT, Scan
-from formwatch.dirt.scanner_lines import Line
+from formwatch.dirt.scanner_lines import Line, slanted_line
 from formwatch.dirt.segment import with_types
 from formwatch.dirt.settings import EBA_RANGE_MM2, CountSettings
 from formwatch.dirt.tally import Tally
@@ -141,14 +141,19 @@ def count_sheet(
     sheets = []
     for each in Scan(picture, image.opaque, settings).searches():
         found = each.search.particles(MAX_PARTICLES, down_to_mm2)
-        marks = [mark for mark in found if not _is_bed(mark, picture)]
+        marks, lines = [], list(each.search.lines)
+        for mark in (mark for mark in found if not _is_bed(mark, picture)):
+            if line := slanted_line(mark, image.pixels.shape):
+                lines.append(line)
+            else:
+                marks.append(mark)
         sheets.append(
             SheetResult(
                 each.sheet,
                 each.inspected_m2,
                 each.search.thresholds.contrast,
                 each.wire_mark_percent,
-                each.search.lines,
+                tuple(lines),
                 tuple(with_types([mark for mark in marks if mark.area_mm2 >= smallest_mm2], model)),
                 tuple(mark for mark in marks if mark.area_mm2 < smallest_mm2),
             )

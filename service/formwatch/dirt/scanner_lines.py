@@ -7,9 +7,11 @@ to the other. It is interpolated from both sides, so a speck that it crosses is 
 from dataclasses import dataclass
 from typing import Any
 
+import cv2
 import numpy as np
 
 from formwatch.dirt.contrast import OUTSIDE, STEPS, Levels
+from formwatch.dirt.particle import Particle
 
 _SAMPLES = 48
 _MAX_WIDTH_MM = 2.5
@@ -73,6 +75,19 @@ def find_lines(
                 stop = (offset.start + last + spare) * cell
                 lines.append(Line(vertical, start, stop, height / STEPS))
     return lines
+
+
+def slanted_line(mark: Particle, shape: tuple[int, ...]) -> Line | None:
+    """Return the line that a mark is, if it is straight and crosses a scan that was deskewed."""
+    for axis, middle in enumerate((mark.x, mark.y)):
+        length, size_mm = mark.mask.shape[axis], mark.pixel_size_mm
+        if length >= shape[axis] and length * size_mm > 2 * _MIN_LENGTH_MM:
+            _, sides, _ = cv2.minAreaRect(cv2.findNonZero(mark.mask.view(np.uint8)))
+            if min(sides) * size_mm < _MAX_WIDTH_MM:
+                width = max(round(mark.area_mm2 / size_mm**2 / length), 1)
+                start = round(middle - (width - 1) / 2)
+                return Line(axis == 0, start, start + width, mark.contrast)
+    return None
 
 
 def _profile(plane: Levels) -> Levels:

@@ -89,7 +89,9 @@ class Search:
                 within = [each for each in smaller if each.mask.sum() < self._smallest]
             found += within
             if len(found) > max_count:
-                raise UncountableError(f"there are over {max_count} particles: is the image of pulp?")
+                raise UncountableError(
+                    f"there are over {max_count} particles: is the image of pulp?"
+                )
         return found
 
     @cached_property

@@ -79,7 +79,9 @@ def train_model(
         selected=tuple(examples.features[column] for column in columns),
         classifier=name,
         rule=to_rule(fitted, rows, examples.labels),
-        envelopes=tuple(_envelopes(standard.of_types([k]), scale) for k in range(len(examples.types))),
+        envelopes=tuple(
+            _envelopes(standard.of_types([k]), scale) for k in range(len(examples.types))
+        ),
         gamma=gamma,
     )
     return model, trial
