@@ -176,6 +176,18 @@ def test_a_machine_whose_wander_is_quick_raises_no_false_alarm():
     assert not backtest(times_s, np.exp(rows), 0.2)
 
 
+def test_noise_that_comes_with_a_jump_is_not_held_as_a_step():
+    times_s, rng = np.arange(0, 4 * HOUR_S, 5.0), np.random.default_rng(0)
+    # A quiet band jumps to and fro below the limit, beside bands with the noise of single frames.
+    rows = (
+        noise(len(times_s))
+        + rng.normal(0, 0.04, (len(times_s), 16)) * (OCTAVES >= 4)
+        + 0.04 * (times_s > 60)[:, None] * (OCTAVES >= 4)
+    )
+    rows[:, 6] += 0.033 * (times_s % 600 > 300)
+    assert not backtest(times_s, np.exp(rows), 0.2, step_limit_percent=4)
+
+
 def test_mill_shaped_wander_raises_few_false_alarms(outside_data):
     n_alarms = running_s = 0
     for seed, grade in enumerate(3 * mill_wander.HELD_OUT_GRADES):

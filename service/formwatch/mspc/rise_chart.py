@@ -67,7 +67,6 @@ class RiseChart:
         self.variables = np.zeros(len(noise.row_sd), VARIABLE)
         for name, values in noise._asdict().items():
             self.variables[name] = values
-        self.variables["step_limit"] = step_range.start
         self._states = np.zeros(1, STATE)
         self.state = self._states[0]
         self.state["level_floor"], self.state["rebase_s"] = level_range.floor, _FIRST_BASELINE_S

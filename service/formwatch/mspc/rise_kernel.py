@@ -206,7 +206,7 @@ def _follow(n_good: int, window: np.void, variables: Records, state: np.void) ->
     duration_s = window["duration_s"]
     holding = False
     for v in variables:
-        holding |= v["held_step"] > state["step_limit"] and v["quick"] > 0
+        holding |= v["held_step"] > v["step_limit"] and v["quick"] > 0
     unseen_s = window["gap_s"] + (0.0 if n_good else duration_s)
     if unseen_s > 0:
         # A wider limit after a gap must not hide a step that was there before it.
