@@ -7,6 +7,7 @@ import pytest
 from formwatch.dirt.live import LiveDirt, prepare
 from formwatch.dirt.settings import CountSettings
 from formwatch.dirt.tally import Tally
+from formwatch.texture.signature import measure
 from formwatch_drivers.frame import Frame
 from formwatch_drivers.simulated import Conditions, independent_frames
 
@@ -15,9 +16,13 @@ def frames(count=8, **conditions):
     return list(independent_frames(count, Conditions(**conditions), seed=5, width=512, height=384))
 
 
-def watch(pictures, black_level=0, model=None):
+def watch(pictures, black_level=0, model=None, screened=True):
     live = LiveDirt(0.2, black_level, CountSettings(), model)
-    return sum(map(live.add, pictures), Tally())
+    tallies = (
+        live.add(frame, measure(frame.pixels, frame.full_scale, black_level) if screened else None)
+        for frame in pictures
+    )
+    return sum(tallies, Tally())
 
 
 def with_speck(frame, top, left, side=4, light=0.3):
@@ -61,6 +66,18 @@ def test_passing_specks_are_each_counted_in_their_class(dirty):
     tally = watch(dirty)
     assert [each.count for each in tally.classes] == [None, 0, 30, 0, 0]
     assert tally.area_mm2 == pytest.approx(30 * 0.64, rel=0.02)
+
+
+@pytest.mark.parametrize(("side", "light"), [(2, 0.5), (2, 0.66), (4, 0.72), (70, 0.3)])
+def test_screening_changes_no_count(clean, side, light):
+    pictures = [
+        with_speck(frame, 20 + 9 * i, 30 + 13 * i, side, light) if i % 3 == 2 else frame
+        for i, frame in enumerate(clean)
+    ]
+    ours, full = watch(pictures), watch(pictures, screened=False)
+    assert (ours.count, ours.area_mm2) == pytest.approx((full.count, full.area_mm2))
+    assert ours.inspected_m2 == pytest.approx(full.inspected_m2, rel=0.01)
+    assert full.count > 0
 
 
 def test_depth_and_black_level_change_nothing(dirty):

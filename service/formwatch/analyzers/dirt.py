@@ -2,7 +2,7 @@
 
 from collections import deque
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -133,7 +133,8 @@ class DirtAnalyzer(Analyzer):
             CountSettings(min_area_mm2=settings.min_area_mm2, min_contrast=settings.min_contrast),
             load_dirt_model(settings.model) if settings.model else None,
         )
-        self._new = self._bucket = self._recent = Tally()
+        self._tallies: list[Tally] = []
+        self._bucket = self._recent = Tally()
         self._bucket_s = self._blind_s = 0.0
         self._buckets: deque[tuple[float, Tally]] = deque()
         self._record: dict[str, Any] | None = None
@@ -153,10 +154,10 @@ class DirtAnalyzer(Analyzer):
 
     def process(self, frame: MeasuredFrame) -> None:
         if not frame.invalid:
-            self._new += self._counter.add(frame.frame)
+            self._tallies.append(self._counter.add(frame.frame, frame.measurement))
 
     def flush(self, window: Window) -> Result:
-        new, self._new = self._new, Tally()
+        new, self._tallies = _total(self._tallies), []
         settings, suppressed = self._settings, self.context.suppressed
         self._blind_s = 0.0 if new.inspected_m2 else self._blind_s + window.duration_s
         # A few lost frames only delay the window. Paper from before an upset does not belong in it.
@@ -206,3 +207,10 @@ class DirtAnalyzer(Analyzer):
         self._is_full = held_s >= window_s
         self._recent = sum((tally for _, tally in self._buckets), Tally())
         self._record = self._recent.record()
+
+
+def _total(tallies: list[Tally]) -> Tally:
+    """Add up frames. A clean one adds only its area, which is far quicker than a whole sum."""
+    inspected = [tally for tally in tallies if tally.inspected_m2]
+    total = sum((tally for tally in inspected[1:] if tally.count), sum(inspected[:1], Tally()))
+    return replace(total, inspected_m2=sum(tally.inspected_m2 for tally in inspected))
