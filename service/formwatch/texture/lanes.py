@@ -122,7 +122,7 @@ def spread(_: Any, scalars: Any) -> Any:
 
 @_intrinsic
 def convert(_: Any, lanes: Any, like: Any) -> Any:
-    """Give a vector the precision of the number `like`."""
+    """Convert a vector to the precision of the number `like`."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         resize = builder.fptrunc if like.bitwidth < lanes.dtype.bitwidth else builder.fpext
@@ -180,7 +180,7 @@ def prefetch(_: Any, array: Any, row: Any, column: Any, count: Any) -> Any:
 
 @_intrinsic
 def keep_rolled(_: Any) -> Any:
-    """Stop LLVM unrolling the enclosing loop, by an empty instruction that it cannot look into."""
+    """Stop LLVM unrolling or vectorising the enclosing loop, by an opaque empty instruction."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         builder.asm(ir.FunctionType(ir.VoidType(), []), "", "", [], side_effect=True)

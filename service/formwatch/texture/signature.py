@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import cache
 from typing import Any, Literal
 
 import numpy as np
@@ -49,7 +50,7 @@ class Measurement:
     variation: float
     """The standard deviation of the corrected picture, over all its bands."""
     fit: Floats
-    """The light's terms in 1, x, y, x², xy and y², in counts. See `illumination.survey`."""
+    """The light's terms in 1, x, y, x², xy and y², in counts. See `illumination.Survey`."""
     lamp: Floats
     """The light's terms in x, y, x², xy and y², as shares of the mean; x and y run from −1 to 1."""
     fingerprint: int
@@ -68,7 +69,7 @@ class Measurement:
 
 
 def signature(image: ArrayLike, wavelet: str = "db4", levels: int = 5) -> Floats:
-    """Give the standard deviation (ddof=1) of each band of a grey picture's wavelet transform.
+    """Return the standard deviation (ddof=1) of each band of a grey picture's wavelet transform.
 
     There are 3·levels + 1: cH, cV and cD of each level, the finest first, then the approximation.
     They are those of `pywt.wavedec2(image, wavelet, "periodization", levels)` within a relative
@@ -111,15 +112,14 @@ def measure(
     if pixels.dtype not in _CAMERA_TYPES:
         raise PictureError(f"a frame's pixels must be uint8 or uint16, not {pixels.dtype}")
     pixels = read_only(pixels)
-    fit, saturated, by_row, by_column, rows, columns, extremes = survey(
-        pixels, float(black_level), int(full_scale)
-    )
+    found, saturated = survey(pixels, black_level, full_scale)
+    fit = found.fit.tolist()
     mean = fit[0]
     if correction == "divide":
         floor, unit = max(_MIN_LIGHT_SHARE * mean, _MIN_LIGHT_COUNTS), 1.0
     else:  # The kernel always divides, so have it divide by a constant that can be undone.
         floor = unit = _ABOVE_ANY_LIGHT
-    flat_field = by_row, by_column, np.float32(floor)
+    flat_field = found.by_row, found.by_column, np.float32(floor)
     deviations, thumbnail, _ = _decompose(pixels, wavelet, levels, black_level, flat_field)
     if correction == "subtract":
         deviations, thumbnail = deviations * unit, thumbnail * unit
@@ -127,22 +127,22 @@ def measure(
         deviations=deviations,
         mean=mean,
         saturated_share=saturated / pixels.size,
-        variation=math.sqrt(band_variances(deviations).sum()),
-        fit=np.array(fit),
-        lamp=np.array(fit[1:]) / max(mean, _MIN_LIGHT_COUNTS),
+        variation=math.sqrt(_variance_weights(levels).dot(deviations * deviations)),
+        fit=found.fit,
+        lamp=found.fit[1:] / max(mean, _MIN_LIGHT_COUNTS),
         fingerprint=hash((*fit, *deviations.tolist())),
         thumbnail=thumbnail,
-        row_means=rows[0],
-        column_means=columns[0],
-        row_light=rows[1],
-        column_light=columns[1],
-        cell_minima=extremes[0],
-        cell_maxima=extremes[1],
+        row_means=found.row_means,
+        column_means=found.column_means,
+        row_light=found.row_light,
+        column_light=found.column_light,
+        cell_minima=found.cell_minima,
+        cell_maxima=found.cell_maxima,
     )
 
 
 def difference_deviations(first: Measurement, second: Measurement, wavelet: str) -> Floats:
-    """Give the signature of two corrected frames' difference, from the third level up.
+    """Return the signature of two corrected frames' difference, from the third level up.
 
     What stays put cancels; the variance of what moves doubles.
     """
@@ -159,11 +159,16 @@ def prepare(wavelet: str, dtype: DTypeLike) -> None:
 
 
 def check_transform(wavelet: str, levels: int) -> None:
-    """Refuse a transform that cannot be had."""
+    """Raise `TransformError` for an unknown wavelet or number of levels."""
     if wavelet not in WAVELETS:
         raise TransformError(f"wavelet {wavelet!r} is not one of {', '.join(WAVELETS)}")
     if not (isinstance(levels, int | np.integer) and 1 <= levels <= MAX_LEVELS):
         raise TransformError(f"levels must be a whole number from 1 to {MAX_LEVELS}, not {levels}")
+
+
+@cache
+def _variance_weights(levels: int) -> Floats:
+    return band_variances(np.ones(3 * levels + 1))
 
 
 def _check(picture: NDArray[Any], wavelet: str, levels: int) -> None:
@@ -196,7 +201,11 @@ def _decompose(
         read_only(picture) if picture.dtype.kind == "u" else np.require(picture, None, ["C", "W"])
     )
     level = np.float64(offset) if picture.itemsize == 8 else np.float32(offset)
-    return decompose(lifting.steps, lifting.scales, picture, width, int(levels), level, flat_field)
+    moments = np.zeros((3 * levels + 1, 2))
+    thumbnail, precise = decompose(
+        lifting.steps, lifting.scales, picture, width, level, flat_field, moments
+    )
+    return np.sqrt(moments[:, 1]), thumbnail, precise
 
 
 def _typical_value(picture: NDArray[Any]) -> float:

@@ -1,4 +1,4 @@
-"""The periodic 2-D lifting transform, keeping only the spread of its detail bands.
+"""The periodic 2-D lifting transform, keeping only the standard deviations of its detail bands.
 
 A level is worked through in strips as high as a vector is long. The strip is lifted down its
 columns, a square tile at a time, and transposed, so that each column becomes one vector: the
@@ -25,7 +25,7 @@ Array = NDArray[Any]
 Steps = tuple[Any, ...]
 Shape = tuple[int, int]
 FlatField = tuple[Array, Array, Any]
-"""The light by row and by column, as `illumination.survey` gives it, and the least divisor."""
+"""The light by row and by column, as `illumination.Survey` has it, and the minimum divisor."""
 Place = tuple[Array, Array, int, Any]
 """Where a tile is read: the picture, its rows, its first column, and what comes off each pixel."""
 
@@ -44,18 +44,19 @@ def decompose(
     scales: tuple[float, float],
     picture: Array,
     width: int,
-    levels: int,
     offset: Any,
     flat_field: FlatField | None,
-) -> tuple[Array, Array, bool]:
-    """Give the signature, the approximation at `THUMBNAIL_LEVEL`, and whether float32 is enough.
+    moments: Array,
+) -> tuple[Array, bool]:
+    """Return the approximation at `THUMBNAIL_LEVEL`, and whether float32 is precise enough.
 
+    `moments` has a row of two zeros for each band, and receives the band's mean and variance.
     `picture` has at least `LANES` columns, of which `width` count. `offset` comes off each pixel.
     """
     low, high = scales
     # Approximations are stored in the picture's own units; PyWavelets' double at each level.
     shrink = low * low / 2
-    moments = np.zeros((3 * levels + 1, 2))  # each band's sum and squares; then mean and variance
+    levels = len(moments) // 3
 
     shape = len(picture), width
     thumbnail = coarse = _analyse(steps, shrink, picture, shape, offset, flat_field, moments)
@@ -74,16 +75,14 @@ def decompose(
     first, total, squares = np.float64(coarse[0, 0]), 0.0, 0.0
     for y in range(shape[0]):
         for x in range(shape[1]):
+            lanes.keep_rolled()  # Vectorising so short a loop would only cost time to compile.
             value = coarse[y, x] - first
             total, squares = total + value, squares + value * value
     moments[-1, 0], moments[-1, 1] = total, squares
     _finish(moments, len(moments) - 1, shape, 1.0 * (1 << levels))
     moments[-1, 0] += first * (1 << levels)
 
-    deviations = np.empty(len(moments))
-    for band in range(len(moments)):
-        deviations[band] = np.sqrt(moments[band, 1])
-    return deviations, thumbnail, _clear_of_rounding(moments)
+    return thumbnail, _clear_of_rounding(moments)
 
 
 @inlined
@@ -96,12 +95,13 @@ def _finish(moments: Array, band: int, shape: Shape, scale: float) -> None:
 
 @subroutine
 def _clear_of_rounding(moments: Array) -> bool:
-    """Tell whether every band stands clear of float32's rounding."""
+    """Return whether every band stands clear of float32's rounding."""
     last = len(moments) - 1
     for band in range(last + 1):
         # A band is rounded along with everything coarser, whose variance quarters per level.
         company = 0.0
         for other in range(last + 1):
+            lanes.keep_rolled()
             coarser_by = max(min(other, last - 1) // 3 - band // 3, 0)
             company += (moments[other, 0] ** 2 + moments[other, 1]) / (1 << 2 * coarser_by)
         # A detail's variance is the difference of two sums, which cancel if its mean is large.
@@ -126,12 +126,12 @@ def _analyse(
     half_height, half_width = (height + 1) // 2, (width + 1) // 2
     delays = len(steps) // 2 - 1
     coarse = _aligned(_round_up(half_height, _PAIRS), _round_up(half_width, LANES), steps)
-    columns = _aligned(width + 2 * delays + LANES, LANES, steps)
-    carried = _aligned(_round_up(width, LANES) // LANES * delays, LANES, steps)
-    totals = _aligned(4, LANES, steps)
-    for buffer in columns, carried:
-        for row in range(len(buffer)):
-            put(buffer, row, lanes.spread(steps)[0] * 0)
+    n_columns, n_carried = width + 2 * delays + LANES, _round_up(width, LANES) // LANES * delays
+    buffer = _aligned(n_columns + n_carried + 4, _round_up(1, LANES), steps)
+    for row in range(len(buffer)):
+        lanes.keep_rolled()
+        put(buffer, row, lanes.spread(steps)[0] * 0)
+    columns, carried, totals = buffer[:n_columns], buffer[n_columns:], buffer[-4:]
     rows = np.empty(LANES, np.intp)
 
     # The strips above the first only fill the delays, with rows from the bottom of the picture.
@@ -220,6 +220,7 @@ def _lift_along(
             highs, high_squares = highs + high, high_squares + high * high
         put(totals, 0, (lows, low_squares, highs, high_squares))
         for row in range(n_rows):
+            lanes.keep_rolled()
             for power in range(2):
                 sums[0, power] += totals[power, _PAIRS + row]
                 sums[1, power] += totals[2 + power, row]
