@@ -195,6 +195,13 @@ def test_barring_is_called_barring():
     assert "flocs" in line.run(3, formation="bad", degree=2, **barred)[-1]["diagnosis"]
 
 
+def test_one_frame_raises_no_alarm_at_a_low_frame_rate_but_two_do():
+    line = Line(**SMALL | {"fps": 0.2})
+    line.learn(200)
+    assert not alarmed(line.run(50) + line.run(5, formation="bad", degree=2) + line.run(100))
+    assert line.run(10, formation="bad", degree=2)[-1].alarms
+
+
 def test_a_gap_in_time_does_not_count_towards_the_delay(line):
     seen = line.run(0.5, formation="bad")
     line.time_s += 600

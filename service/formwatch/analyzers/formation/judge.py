@@ -22,6 +22,7 @@ _OUTDATED = "the wire mark has changed, so the reference is outdated: learn a ne
 _BETTER_DELAY_S = 2.0
 # The chart's averages hold a blurred stretch for this long, and it would look like better paper.
 _HIDDEN_MEMORY_S = 20.0
+_MAX_SINGLE_FRAME_S = 1.25
 _MIN_GAP_S = 0.1
 _CLASS_AVERAGE_S = 1.0
 _MAX_REFERENCES = 50
@@ -44,6 +45,7 @@ class FormationJudge:
         self._hidden = DelayTimer(0, _HIDDEN_MEMORY_S)
         self._bands: Floats | None = None
         self._end_s: float | None = None
+        self._was_over = False
 
     def update(
         self, rows: Floats, image: ImageState, window: Window, end_s: float
@@ -83,7 +85,10 @@ class FormationJudge:
             "diagnosis": message if is_over else result.better if is_better else None,
             "formation_class": model.classifier.name(self._bands) if model.classifier else None,
         }
-        level = None if sensor.hiding and not is_over else result.level
+        is_first_over, self._was_over = is_over and not self._was_over, is_over
+        # At a low frame rate one frame, perhaps with a droplet, would use up the whole on-delay.
+        is_unsure = is_first_over and len(rows) == 1 and duration_s > _MAX_SINGLE_FRAME_S
+        level = None if is_unsure or (sensor.hiding and not is_over) else result.level
         return Result(
             values | result.values,
             {"contributions": result.contributions},

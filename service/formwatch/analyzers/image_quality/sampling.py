@@ -133,5 +133,5 @@ class _MarkAverage:
         scatter = np.std(self._recent, axis=0)[:-1] / np.exp(2 * bands)
         is_settled = len(self._recent) >= _MARK_FRAMES and scatter.max() < _MARK_UNSTEADY
         self._due_s = _MARK_INTERVAL_S if is_settled else 0.0
-        self._average, self._bands = np.sqrt(np.mean(self._recent, axis=0)), fine
+        self._average, self._bands = np.asarray(np.sqrt(np.mean(self._recent, axis=0))), fine
         return self._average
