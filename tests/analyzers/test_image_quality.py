@@ -69,6 +69,16 @@ def test_a_streak_is_no_fault_of_the_sensor_and_is_shown_as_left_out(line, perce
     assert seen[-1]["fixed_pattern_percent"] > abs(percent) / 20
 
 
+@pytest.mark.parametrize("pixel_size_mm", [0.15, 0.25, 0.4])
+def test_a_badly_worn_wire_is_neither_blur_nor_better_paper_and_hides_nothing(pixel_size_mm):
+    line = Line(width=256, height=256, fps=9, pixel_size_mm=pixel_size_mm, settings=TIGHT)
+    line.learn(5)
+    worn = {"fault": "worn_wire", "severity": 200}
+    last = line.run(4, **worn)[-1]
+    assert (last.status, last.faults, last.alarms) == (Status.NORMAL, {"reference"}, {})
+    assert line.run(3, step_octave=3, step_percent=60, **worn)[-1].alarms
+
+
 def test_barring_in_step_with_the_frame_rate_is_not_fouling(line):
     mm_per_frame = line.base.speed_m_min / 0.06 / line.fps
     seen = line.run(4, periodic_percent=5, periodic_wavelength_mm=mm_per_frame / 200)
@@ -83,11 +93,11 @@ def test_poor_paper_behind_a_smudge_still_alarms(line, model, rms_percent):
     assert line.run(3, formation="poor", fault="fouling", severity=rms_percent)[-1].alarms
 
 
-@pytest.mark.parametrize("pixel_size_mm", [0.1, 0.2, 0.8])
+@pytest.mark.parametrize("pixel_size_mm", [0.1, 0.2, 0.5, 0.8])
 def test_poor_paper_behind_blur_alarms_or_has_no_verdict(pixel_size_mm):
     camera = {"width": 256, "height": 256, "fps": 9, "pixel_size_mm": pixel_size_mm}
     model = Line(**camera).learn(5)
-    for sigma_px in 0.5, 1, 1.5, 2, 3, 4:
+    for sigma_px in 0.5, 0.75, 1, 1.5, 2, 4:
         line = Line(**camera)
         line.set(reference=model)
         last = line.run(3, formation="poor", fault="defocus", severity=sigma_px)[-1]

@@ -57,14 +57,13 @@ class FormationJudge:
         if gap_s > _MIN_GAP_S:
             self.chart.skip(gap_s)
             self._bands = None
-        static, rows = image.window.static, rows.copy()
-        bands = rows[:, self._columns.formation] = self._as_in_reference(rows, image)
+        static, rows = image.window.static, self._as_in_reference(rows, image)
         area = model.spec.area_share(image.window.shape)
         n_averaged = area * min(static.n_pairs or len(rows), len(rows))
         result = self.chart.update(
             rows, duration_s, n_averaged, sensor.disturbed, learn=not sensor.suspected
         )
-        mean = bands.mean(axis=0)
+        mean = rows[:, self._columns.formation].mean(axis=0)
         previous = mean if self._bands is None else self._bands
         self._bands = previous + (mean - previous) * duration_s / (duration_s + _CLASS_AVERAGE_S)
 
@@ -105,11 +104,18 @@ class FormationJudge:
         )
 
     def _as_in_reference(self, rows: Floats, image: ImageState) -> Floats:
-        """Return the log formation bands as they would be with the reference's wire and sensor."""
-        formation = self._columns.formation
-        paper = paper_variances(rows, self.model.spec)[:, formation]
+        """Return the samples as they would be with the reference's wire, window and light."""
+        model, columns, rows = self.model, self._columns, rows.copy()
+        if model.typical[columns.mark].any():
+            rows[:, columns.wire] = model.typical[columns.wire]
+        else:  # The reference's mark is not known. The chart estimates it from the wire bands.
+            rows[:, columns.mark] = 0
+        paper = paper_variances(rows, model.spec)[:, columns.formation]
         paper = np.maximum(paper - image.sensor.added_noise, _MIN_PAPER_SHARE * paper)
-        return np.asarray(np.log((paper + self._usual_mark) / (1 - self.model.static_shares)) / 2)
+        rows[:, columns.formation] = (
+            np.log((paper + self._usual_mark) / (1 - model.static_shares)) / 2
+        )
+        return rows
 
     def _with_barring(self, result: ChartResult, window: Window) -> str:
         """Return the chart's message, or name the barring if that explains much of the rise."""

@@ -7,15 +7,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from formwatch.analyzers.image_quality.focus import focus_fault
 from formwatch.analyzers.image_quality.sampling import SampledWindow
 from formwatch.core.timers import DelayTimer
 from formwatch.formation.assessment import FaultKind, Invalid, SensorFault
-from formwatch.formation.diagnosis import is_blurred
 from formwatch.formation.feature_spec import FeatureSpec
 from formwatch.formation.model import FormationModel
 from formwatch.formation.sample import columns_of
 from formwatch.mspc.pca import Floats
-from formwatch.texture.indices import level_range_mm
 
 FAULT_DELAY_S = 2.0
 _FRAME_MEMORY_S = 10.0
@@ -29,8 +28,6 @@ _BADLY_CLIPPED = 0.25
 _LAMP_CHANGE = 0.15
 _LAMP_FAILING = -0.75
 _PROFILE_CHANGE = 0.06
-_BADLY_BLURRED, _BADLY_BLURRED_AT_MM = -0.6, 0.8
-_USUAL_PIXEL_MM = 0.2
 # A streak or a smudge moves the fitted light by up to this multiple of its own deviation.
 _PATTERN_TO_PROFILE = 3.0
 _LOST_CONTRAST = -0.1
@@ -154,11 +151,8 @@ class SensorHealth:
         if shape == self._reference_shape and (np.abs(change[columns.lamp]) > limit).any():
             message = "the light falls differently from the reference: check the lamp's aim"
             yield SensorFault("profile", message, "uncertain")
-        if is_blurred(self._spec, change[columns.bands], spread):
-            lost = -math.expm1(change[: max(columns.wire.stop, 3)].mean())
-            message = f"fine detail is down {lost:.0%}: check the focus and the pulse width"
-            badly = self._is_badly_blurred(change)
-            yield SensorFault("focus", message, "bad" if badly else "uncertain")
+        if fault := focus_fault(self._spec, mean, typical, spread):
+            yield fault
 
     def _coarse_pattern(self, sample: Floats) -> float:
         """Return the deviation of the static pattern in the approximation, as a share of light."""
@@ -175,14 +169,6 @@ class SensorHealth:
         usual, now = math.exp(2 * self._typical[2]), math.exp(2 * mean[2])
         dimming = self._typical[self._columns.brightness] / mean[self._columns.brightness]
         return max(min(now - usual, usual * (float(dimming) ** 2 - 1)), 0.0)
-
-    def _is_badly_blurred(self, change: Floats) -> bool:
-        """Return whether the blur could hide poor paper, judging by the level next to formation."""
-        level = min(max(self._spec.wire_levels, 1), self._spec.levels)
-        wavelength_mm = level_range_mm(level, self._spec.optics.pixel_size_mm or _USUAL_PIXEL_MM)[0]
-        # Gaussian blur lowers a band's logarithm with the inverse square of its wavelength.
-        limit = _BADLY_BLURRED * min(_BADLY_BLURRED_AT_MM / wavelength_mm, 1) ** 2
-        return bool(change[3 * level - 3 : 3 * level - 1].mean() < limit)
 
     def _wire_moved(self, mean: Floats) -> bool:
         if self._typical is None:
