@@ -9,7 +9,7 @@ import itertools
 import time
 
 import numpy as np
-from scipy import signal
+from scipy import ndimage, signal
 from threadpoolctl import threadpool_limits
 
 from benchmarks.md_profiles import (
@@ -31,16 +31,19 @@ ROLLS = {"large roll": MachineElement(0.224), "small roll": MachineElement(0.115
 ROLL_PEAKS_MM = {"large roll": 703.0, "small roll": 363.0}
 LISTED_LONG_PEAK_MM = 36_600.0
 LONG_PEAK_BAND_MM = 30_000, 40_000
-CD_PX = 48
+CD_MM = 13
 
 
 def film(machine, duration_s, variation):
     """Pass 8-bit pictures, not profiles, through the measurement and the analyzer."""
     chain = AnalyzerChain(FrameMeter(machine.analyzer.setup), [machine.analyzer])
     chain.next_context = Context(speed_m_min=machine.speed_m_min * (1 + machine.speed_error))
-    shape = 64, machine.length_px, CD_PX
-    textures = 1 + 0.02 * np.random.default_rng(0).standard_normal(shape, np.float32)
-    textures, results = itertools.cycle(textures), []
+    shape = 64, machine.length_px, max(round(CD_MM / machine.pixel_size_mm), 64)
+    flocs = np.random.default_rng(0).standard_normal(shape, np.float32)
+    flocs = ndimage.gaussian_filter(flocs, 1 / machine.pixel_size_mm, mode="wrap", axes=(1, 2))
+    # The profile already has the flocs' mean along CD. These would repeat every 64 frames.
+    flocs -= flocs.mean(axis=2, keepdims=True)
+    textures, results = itertools.cycle(1 + 0.04 * flocs / flocs.std()), []
     for _ in range(int(duration_s / 2)):
         times_s, profiles = machine.profiles(2, variation)
         for time_s, profile in zip(times_s, profiles.astype(np.float32), strict=True):
@@ -201,7 +204,7 @@ def cost(record):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--long", action="store_true", help="all cases; about ten minutes")
+    parser.add_argument("--long", action="store_true", help="all cases; about half an hour")
     is_long = parser.parse_args().long
     transmission = np.loadtxt(OUTSIDE_DATA / "paper_machine" / "md_transmission.csv")
     with threadpool_limits(1):

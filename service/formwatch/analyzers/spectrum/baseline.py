@@ -118,8 +118,10 @@ def _refined(known: Line, line: Line) -> Line:
         lowest = known.amplitude_percent - _SIGMAS * (known.error_percent - line.error_percent)
         amplitude = min(max(line.amplitude_percent, lowest), known.amplitude_percent)
         known = replace(known, amplitude_percent=amplitude, error_percent=line.error_percent)
-    if known.wavelength_mm is None or is_close(line.speed_m_min, known.speed_m_min, SAME_SPEED):
-        known = replace(known, wavelength_mm=line.wavelength_mm or known.wavelength_mm)
+    if line.wavelength_mm is not None and (
+        known.wavelength_mm is None or _is_same_speed(line, known)
+    ):
+        known = replace(known, wavelength_mm=line.wavelength_mm, speed_m_min=line.speed_m_min)
     return known
 
 
@@ -130,7 +132,7 @@ def _is_same(line: Line, known: Line) -> bool:
             line.frequency_hz, known.frequency_hz, line.tolerance
         )
     return is_close(line.apparent_hz, known.apparent_hz, line.tolerance) and (
-        line.speed_m_min == known.speed_m_min or _is_same_speed(line, known)
+        known.speed_m_min is None or _is_same_speed(line, known)
     )
 
 
