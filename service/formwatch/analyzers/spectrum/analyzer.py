@@ -42,6 +42,7 @@ class SpectrumAnalyzer(Analyzer):
     settings_type = SpectrumSettings
     _inputs: tuple[object, ...]
     """What the last result was made from."""
+    _last_s: float
 
     def __init__(self, setup: CameraSetup, settings: SpectrumSettings | None = None) -> None:
         super().__init__(setup)
@@ -84,8 +85,9 @@ class SpectrumAnalyzer(Analyzer):
         if len(profile) != self._length_px or self.context is not self._context:
             self._follow_context(len(profile))
         time_s = frame.frame.time_s
-        if self._times_s and time_s <= self._times_s[-1]:
+        if time_s <= self._last_s:
             return
+        self._last_s = time_s
         self._times_s.append(time_s)
         self._profiles.append(profile)
         count = len(self._times_s)
@@ -122,6 +124,7 @@ class SpectrumAnalyzer(Analyzer):
         self._batch_frames = int(
             np.clip(_MAX_BATCH_ROWS // length_px, _MIN_BATCH_FRAMES, _MAX_BATCH_FRAMES)
         )
+        self._last_s = -np.inf
         self._times_s: list[float] = []
         self._profiles: list[Floats] = []
         self._context: object = None
