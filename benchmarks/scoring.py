@@ -1,17 +1,12 @@
-"""What `formwatch score` and the watch cost beyond decoding and the signature. Simulated frames."""
+"""What `formwatch score` costs beyond decoding. Simulated frames."""
 
 import os
 import subprocess
 import sys
 import tempfile
-from dataclasses import replace
-from itertools import count
 from pathlib import Path
 
-from benchmarks.sensor_faults import Line
 from benchmarks.targets import finish, race, report
-from formwatch.formation.model_file import dump_model
-from formwatch.texture.signature import measure
 from formwatch_drivers.images import write_frame
 from formwatch_drivers.simulated import SimulatedCamera
 
@@ -29,15 +24,16 @@ def python(*arguments):
     subprocess.run([sys.executable, *map(str, arguments)], check=True, stdout=subprocess.DEVNULL)
 
 
-def command_line(model, frames, scratch):
+def command_line(frames, scratch):
     model_path, folder = scratch / "model.json", scratch / "frames"
-    model_path.write_bytes(dump_model(model))
     folder.mkdir()
     for index in range(FILES):
         if index < len(frames):
             write_frame(folder / f"{index}.png", frames[index])
         else:
             os.link(folder / f"{index % len(frames)}.png", folder / f"{index}.png")
+    good = [folder / f"{index}.png" for index in range(len(frames))]
+    python("-m", "formwatch", "fit", *good, "-o", model_path, "--pixel-size-mm", 0.2)
     score = ("-m", "formwatch", "score", "--format=json", model_path)
     seconds = race(
         {
@@ -54,27 +50,8 @@ def command_line(model, frames, scratch):
     )
 
 
-def watch(line, frames):
-    clock = count(1000)
-
-    def add():
-        for frame in frames:
-            line.watch.add(replace(frame, time_s=next(clock) / 60))
-
-    def measure_only():
-        for frame in frames:
-            measure(replace(frame, time_s=0).pixels, frame.full_scale)
-
-    seconds = race({"watch": add, "measure": measure_only}, rounds=51)
-    report("the watch, a frame", 1e6 * seconds["watch"] / len(frames), "µs")
-    beyond_s = seconds["watch"] - seconds["measure"]
-    report("... of which beyond the corrected signature", 1e6 * beyond_s / len(frames), "µs")
-
-
 if __name__ == "__main__":
-    line, camera = Line(), SimulatedCamera(seed=1)
-    frames = [camera.render(index / 60) for index in range(60)]
-    watch(line, frames)
+    camera = SimulatedCamera(seed=1)
     with tempfile.TemporaryDirectory() as scratch:
-        command_line(line.model, frames, Path(scratch))
+        command_line([camera.render(index / 60) for index in range(60)], Path(scratch))
     finish()

@@ -10,6 +10,7 @@ import numpy as np
 
 from benchmarks.targets import finish, report
 from formwatch.formation.feature_spec import Optics
+from formwatch.formation.image_learning import ImageSource
 from formwatch.lab.study.monitoring import run_trials
 from formwatch.lab.study.specimens import METHODS, QUADRANTS, measure_specimen
 from formwatch_drivers.images import write_frame
@@ -33,7 +34,9 @@ def image_set(seed, typical_degree=1.0):
 
 
 def rates(frames):
-    specimens = [measure_specimen(Path(), frame, Optics(), "db4", 5) for frame in frames]
+    specimens = [
+        measure_specimen(ImageSource(Path()), frame, Optics(), "db4", 5) for frame in frames
+    ]
     for method in METHODS:
         features = np.vstack([specimen.quadrants[method] for specimen in specimens])
         trials = run_trials(features, np.repeat(RATED, QUADRANTS), "good", method, 1000)

@@ -4,7 +4,7 @@ from datetime import date, datetime, timedelta, timezone
 import numpy as np
 import openpyxl
 
-from formwatch.spreadsheet import to_workbook, to_xlsx
+from formwatch.spreadsheet import to_csv, to_workbook, to_xlsx
 
 
 def test_each_value_keeps_its_type_in_excel():
@@ -43,6 +43,11 @@ def test_each_value_keeps_its_type_in_excel():
         "2026-03-01T00:00:00",
     ]
     assert values[11:] == ["1.5, 2.25", "shive: 2, bark: 1"]
+
+
+def test_csv_joins_names_and_never_starts_a_formula():
+    rows = [{"grades": ["=80 g", "90 g"], "bands": [1, 2]}]
+    assert to_csv(["grades", "bands"], rows) == 'grades,bands\n"\'=80 g, 90 g","[1, 2]"\n'
 
 
 def test_a_sheet_name_is_made_acceptable_to_excel():

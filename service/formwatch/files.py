@@ -25,12 +25,13 @@ def write_atomically(path: Path, content: bytes, mode: int = 0o666) -> None:
 
 
 def require_empty(folder: Path) -> None:
-    """Refuse a folder with anything in it, which new images would replace or be taken for."""
+    """Refuse a folder with anything in it, which new images could replace or be mixed with."""
     if folder.is_file() or any(folder.glob("*")):
         raise UsageError(f"{folder} is not empty: name a new folder")
 
 
 def make_folder(folder: Path) -> None:
+    """Make a folder and its parents, if they are not there yet."""
     try:
         folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:

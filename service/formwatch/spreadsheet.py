@@ -22,7 +22,10 @@ Table = tuple[Sequence[str], Iterable[Mapping[str, Any]]]
 
 
 def to_csv(columns: Sequence[str], rows: Iterable[Mapping[str, Any]]) -> str:
-    """Write a header and the rows. An unknown value is an empty cell; a nested one is JSON."""
+    """Write a header and the rows.
+
+    An unknown value is an empty cell. A list of names is joined with commas; other lists are JSON.
+    """
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
     writer.writerow(map(_cell, columns))
@@ -91,6 +94,8 @@ def _text(value: Any) -> str:
 
 
 def _cell(value: Any) -> Any:
+    if isinstance(value, list | tuple) and all(isinstance(each, str) for each in value):
+        value = ", ".join(value)
     if isinstance(value, bool | list | tuple | dict):
         return json.dumps(value, ensure_ascii=False)
     if isinstance(value, str) and value.startswith(_FORMULA_STARTS):

@@ -2,17 +2,18 @@ import json
 import shutil
 import subprocess
 import sys
-from dataclasses import replace
+from itertools import cycle, islice
+from pathlib import Path
 
 import numpy as np
 import pytest
+import tifffile
 
-from formwatch.formation.feature_spec import Optics
+from benchmarks.line import Line
 from formwatch.formation.model_file import load_model
-from formwatch.formation.settings import ChartSettings
-from formwatch.formation.watch import FormationWatch
 from formwatch_drivers.images import encode_image, list_images, read_frame, write_image
 from formwatch_drivers.simulated import Conditions, independent_frames
+from tests.lab.formation_scenes import on_bed
 
 SIZE = {"width": 256, "height": 192}
 
@@ -74,18 +75,18 @@ def test_the_same_pixels_get_the_same_verdict_in_any_file(fit, score, sheets, tm
     (alone,) = score(model, sheets / "poor" / "0.png")
     assert alone["abnormal"]
     records = score(model, tmp_path / "versions")
-    assert [record | {"file": alone["file"]} for record in records] == [alone] * len(versions)
+    same = {name: alone[name] for name in ("file", "bit_depth_source")}
+    assert [record | same for record in records] == [alone] * len(versions)
 
 
 @pytest.mark.parametrize("method", ["default", "paper"])
 def test_a_fitted_model_serves_a_camera(fit, sheets, method):
-    watch = FormationWatch(Optics(0.2), ChartSettings())
-    watch.use(load_model(fit(sheets / "good", "--method", method)))
-    for start_s, name in enumerate(["good", "poor"]):
+    line = Line(fps=20, live=False)
+    line.set(reference=load_model(fit(sheets / "good", "--method", method)), reference_id=1)
+    for name in "good", "poor":
         frames = [read_frame(path) for path in list_images(sheets / name)]
-        looped = (replace(frames[i % len(frames)], time_s=3 * start_s + i / 20) for i in range(60))
-        verdicts = [seen.assessment.alarm for seen in map(watch.add, looped) if seen.assessment]
-        assert verdicts[-1] is (name == "poor")
+        readings = line.feed(islice(cycle(frames), 160))
+        assert ("formation" in readings[-1].alarms) is (name == "poor")
 
 
 def test_a_subfolder_per_class_names_classes(fit, score, sheets, tmp_path):
@@ -167,9 +168,107 @@ def test_a_bad_reference_or_option_gets_one_line_and_no_model(cli, sheets, tmp_p
 
 def test_scoring_and_watching_import_no_statistics_library():
     modules = (
-        "formwatch.formation.scoring, formwatch.formation.watch, formwatch.formation.model_file"
+        "formwatch.formation.scoring, formwatch.analyzers.formation, formwatch.formation.model_file"
     )
     listed = subprocess.check_output(
         [sys.executable, "-c", f"import sys, {modules}; print(*sys.modules)"]
     )
     assert not {b"sklearn", b"scipy.stats", b"scipy.special"} & set(listed.split())
+
+
+def gamma_encoded(pixels):
+    return np.rint(255 * (pixels / 255) ** (1 / 2.2)).astype(np.uint8)
+
+
+def test_stacks_padded_bits_and_gamma_get_the_verdict_of_plain_files(
+    cli, fit, score, sheets, tmp_path
+):
+    model = fit(sheets / "good", "--pixel-size-mm", 0.2)
+    good, poor = (read_frame(sheets / name / "0.png").pixels for name in ("good", "poor"))
+    folder = tmp_path / "new"
+    folder.mkdir()
+    tifffile.imwrite(folder / "1.tif", np.stack([good, poor]), imagej=True, truncate=True)
+    write_image(folder / "2.tif", 4 * (good * np.uint16(4) + good % 4))
+    write_image(folder / "3.png", gamma_encoded(poor), gamma=2.2)
+    (folder / "4.pdf").write_bytes(b"%PDF")
+    records = score(model, folder)
+    assert [(r["page"], r["abnormal"]) for r in records] == [
+        (1, False),
+        (2, True),
+        (None, False),
+        (None, True),
+    ]
+    indices = [record["formation_index"] for record in records]
+    assert indices[2:] == pytest.approx(indices[:2], rel=0.02)
+    assert "4.pdf was not read" in cli("score", model, folder).stderr
+
+
+def test_a_gamma_given_to_fit_holds_for_score(fit, score, sheets, tmp_path):
+    (tmp_path / "encoded").mkdir()
+    for path in list_images(sheets / "good"):
+        write_image(tmp_path / "encoded" / path.name, gamma_encoded(read_frame(path).pixels))
+    linear = load_model(fit(sheets / "good", "--dpi", 127)).formation_index
+    model = fit(tmp_path / "encoded", "--dpi", 127, "--gamma", 2.2)
+    assert load_model(model).formation_index == pytest.approx(linear, rel=0.01)
+    (record,) = score(model, tmp_path / "encoded" / "0.png")
+    assert (record["gamma"], record["gamma_source"], record["abnormal"]) == (
+        2.2,
+        "reference",
+        False,
+    )
+
+
+def test_a_format_1_model_reads_files_as_linear_whatever_their_tags(score, tmp_path):
+    model = Path(__file__).parents[1] / "formats/1/formation.json"
+    spec = load_model(model).spec
+    (frame,) = independent_frames(1, width=spec.width, height=spec.height)
+    write_image(tmp_path / "1.png", frame.pixels)
+    write_image(tmp_path / "2.png", frame.pixels, dpi=300, gamma="sRGB")
+    plain, tagged = score(model, tmp_path)
+    assert tagged["q"] == plain["q"] > 0
+
+
+def test_dim_frames_of_one_camera_get_one_bit_depth(fit, score, sheets, tmp_path):
+    (tmp_path / "dim").mkdir()
+    for number, path in enumerate(list_images(sheets / "good")):
+        light = read_frame(path).pixels / read_frame(path).pixels.max()
+        pixels = np.rint(100 + (900 + 2 * number) * light).astype(np.uint16)
+        write_image(tmp_path / "dim" / path.name, pixels)
+    records = score(fit(tmp_path / "dim", "--black-level", 100), tmp_path / "dim")
+    assert {(r["bit_depth"], r["abnormal"]) for r in records} == {(12, False)}
+
+
+def test_a_scan_at_another_resolution_is_refused(cli, fit, sheets, tmp_path):
+    (tmp_path / "scans").mkdir()
+    for path in list_images(sheets / "good"):
+        write_image(tmp_path / "scans" / path.name, read_frame(path).pixels, dpi=150)
+    write_image(tmp_path / "finer.png", read_frame(path).pixels, dpi=300)
+    done = cli("score", fit(tmp_path / "scans"), tmp_path / "finer.png")
+    assert (done.returncode, "the pixel size is 0.0846" in done.stderr) == (1, True)
+
+
+@pytest.mark.parametrize("bed", ["black", "light table"])
+def test_round_sheets_are_judged_by_their_paper(fit, score, tmp_path, bed):
+    for name, count in {"good": 10, "poor": 2}.items():
+        (tmp_path / name).mkdir()
+        frames = independent_frames(count, Conditions(name), count, width=448, height=448)
+        for number, frame in enumerate(frames):
+            write_image(tmp_path / name / f"{number}.png", on_bed(frame, "round", bed, number))
+    model = fit(*list_images(tmp_path / "good")[:8], "--pixel-size-mm", 0.2)
+    records = score(model, *list_images(tmp_path / "good")[8:], tmp_path / "poor")
+    assert [record["abnormal"] for record in records] == [False, False, True, True]
+    assert records[0]["formation_index"] == pytest.approx(3.5, rel=0.08)
+    assert 45 < records[0]["paper_percent"] < 64
+
+
+@pytest.mark.parametrize(
+    ("conditions", "advice"),
+    [({"fault": "fouling"}, "window"), ({"streak_percent": 8}, "streak"), ({}, None)],
+)
+def test_fit_warns_of_a_fixed_pattern(cli, tmp_path, conditions, advice):
+    (tmp_path / "in").mkdir()
+    for number, frame in enumerate(independent_frames(8, Conditions(**conditions))):
+        write_image(tmp_path / "in" / f"{number}.png", frame.pixels)
+    done = cli("fit", tmp_path / "in", "-o", tmp_path / "m.json", "--pixel-size-mm", 0.2)
+    assert done.returncode == 0
+    assert ("fixed pattern" in done.stderr and advice in done.stderr) if advice else not done.stderr

@@ -82,6 +82,15 @@ def test_a_study_that_would_mislead_is_refused(cli, folder, tmp_path, spoil, sta
     assert not (tmp_path / "r.html").exists()
 
 
+def test_a_trials_labels_are_shown_and_accepted_as_typed(cli, folder, tmp_path):
+    (folder / "Good").rename(folder / "J%2FW 1.000")
+    (folder / ODD_NAME).rename(folder / "filler 5%20g")
+    done = cli("study", folder, "-o", tmp_path / "r.html", "--trials=2", "--reference=J/W 1.000")
+    assert done.returncode == 0
+    labels = json.loads((tmp_path / "r.json").read_text())["labels"]
+    assert set(labels) == {"J/W 1.000", "filler 5%20g"}
+
+
 def add(folder, name, **size):
     (frame,) = independent_frames(1, seed=9, **size)
     (folder / ODD_NAME / name).write_bytes(encode_image(frame.pixels, name[-4:]))

@@ -1,6 +1,7 @@
 import csv
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -50,7 +51,19 @@ def test_statistics_agree_with_scikit_learn():
     scores = theirs.transform(new)
     assert ours.t2(new) == pytest.approx((scores**2 / theirs.explained_variance_).sum(axis=1))
     assert ours.q(new) == pytest.approx(((new - theirs.inverse_transform(scores)) ** 2).sum(axis=1))
+    assert abs(ours.transform(new)) == pytest.approx(abs(scores))
     assert ours.model_.t2_contributions(new).sum(axis=1) == pytest.approx(ours.t2(new))
+
+
+def test_the_decision_function_is_negative_for_abnormal_rows_and_columns_keep_names():
+    names = list("abcdefghijkl")
+    monitor = PcaMonitor(2).set_output(transform="pandas")
+    monitor.fit(pd.DataFrame(correlated(60), columns=names))
+    new = pd.DataFrame(correlated(50, seed=1) * np.linspace(0.5, 4, 50)[:, None], columns=names)
+    assert set(monitor.predict(new)) == {-1, 1}
+    assert np.array_equal(np.sign(monitor.decision_function(new)), monitor.predict(new))
+    assert list(monitor.feature_names_in_) == names
+    assert list(monitor.transform(new).columns) == ["pcamonitor0", "pcamonitor1"]
 
 
 @pytest.mark.parametrize("n_rows", [18, 200])

@@ -5,6 +5,8 @@ from formwatch_drivers.images.gamma import light_table, parse_gamma
 from formwatch_drivers.images.image import Image
 from formwatch_drivers.images.page import MAX_PIXELS
 from formwatch_drivers.images.reading import (
+    ImageLike,
+    as_image,
     common_bit_depth,
     decode_image,
     decode_pages,
@@ -17,6 +19,8 @@ from formwatch_drivers.images.writing import encode_frame, encode_image, write_f
 __all__ = [
     "MAX_PIXELS",
     "Image",
+    "ImageLike",
+    "as_image",
     "common_bit_depth",
     "decode_image",
     "decode_pages",

@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 from formwatch_drivers.frame import Gamma
 from formwatch_drivers.images.page import Page
 
-GammaSource = Literal["option", "file", "assumed"]
+Origin = Literal["option", "file", "reference", "assumed"]
+"""Where a gamma or a bit depth came from. "reference" is a model, or the other files of a set."""
 
 MIN_GAMMA, MAX_GAMMA = 0.2, 5.0
 _EXIF_SRGB = 1

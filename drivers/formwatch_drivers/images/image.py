@@ -1,16 +1,14 @@
 """An image from a file, with what is known and what was assumed about its values."""
 
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any
 
 import cv2
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from formwatch_drivers.frame import Frame, Gamma, Pixels
-from formwatch_drivers.images.gamma import GammaSource, light_table
-
-DepthSource = Literal["option", "file", "reference", "assumed"]
+from formwatch_drivers.images.gamma import Origin, light_table
 
 _STRIP_ROWS = 128
 
@@ -27,7 +25,7 @@ class Image:
     """None if the file states no resolution that can be trusted; see `dpi_problem`."""
     lossy: bool = False
     gamma: Gamma = 1.0
-    gamma_source: GammaSource = "assumed"
+    gamma_source: Origin = "assumed"
     opaque: NDArray[np.bool_] | None = None
     """False where the image is transparent. None if no part of it is."""
     page: int | None = None
@@ -36,7 +34,7 @@ class Image:
     """Why `dpi` is None, worded to follow the file's name."""
     bit_depth: int | None = None
     """The sensor's bits. None means as many as `full_scale` has."""
-    bit_depth_source: DepthSource = "file"
+    bit_depth_source: Origin = "file"
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
         return np.array(self.pixels, dtype, copy=copy)
@@ -45,6 +43,10 @@ class Image:
     def bits(self) -> int:
         """The sensor's bit depth."""
         return self.bit_depth or self.full_scale.bit_length()
+
+    @property
+    def pixel_size_mm(self) -> float | None:
+        return 25.4 / self.dpi if self.dpi else None
 
     def light_table(self) -> NDArray[np.float32]:
         """Return the share of full light for every value that the pixel type can hold."""

@@ -3,23 +3,26 @@
 import io
 import logging
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from formwatch_drivers.errors import ImageError
 from formwatch_drivers.frame import Frame, Gamma, Pixels
 from formwatch_drivers.images import formats
 from formwatch_drivers.images.depth import MAX_BITS, MIN_BITS, Depth, Values
-from formwatch_drivers.images.gamma import GammaSource, parse_gamma, tagged_gamma
-from formwatch_drivers.images.image import DepthSource, Image
+from formwatch_drivers.images.gamma import Origin, parse_gamma, tagged_gamma
+from formwatch_drivers.images.image import Image
 from formwatch_drivers.images.page import Page
 from formwatch_drivers.images.resolution import resolution, states_scanner_resolution
 from formwatch_drivers.images.tiff import tiff_pages
+
+ImageLike = Image | Frame | Path | str | ArrayLike
 
 _DECODERS: dict[tuple[bytes, ...], Callable[[BinaryIO], Iterator[Page]]] = {
     (b"\x89PNG",): formats.png_pages,
@@ -82,6 +85,27 @@ def read_frame(path: Path | str, gamma: Gamma | None = None, bit_depth: int | No
     return read_image(path, gamma, bit_depth).to_frame()
 
 
+def as_image(
+    image: ImageLike,
+    gamma: Gamma | None = None,
+    bit_depth: int | None = None,
+    reference_bit_depth: int | None = None,
+) -> Image:
+    """Accept an image, a frame, the path of a file, or a grey or RGB array, which is linear."""
+    if isinstance(image, Path | str):
+        return _only_page(read_pages(image, gamma, bit_depth, reference_bit_depth), str(image))
+    if isinstance(image, Frame):
+        image = Image(image.pixels, image.full_scale, lossy=image.lossy, gamma_source="option")
+    if not isinstance(image, Image):
+        image = _interpret(_array_page(np.asarray(image)), None, None, None)
+    if image.pixels.dtype == np.uint16 and (bit_depth or image.bit_depth_source == "assumed"):
+        depth, source = _depth(Page(image.pixels), image.pixels, bit_depth, reference_bit_depth)
+        image = replace(
+            image, full_scale=depth.full_scale, bit_depth=depth.bits, bit_depth_source=source
+        )
+    return replace(image, gamma=parse_gamma(gamma), gamma_source="option") if gamma else image
+
+
 def common_bit_depth(paths: Iterable[Path]) -> int | None:
     """Return the fewest bits that explain all these files from one camera.
 
@@ -98,6 +122,21 @@ def common_bit_depth(paths: Iterable[Path]) -> int | None:
         except ImageError:
             continue
     return max(found, default=None)
+
+
+def _array_page(array: NDArray[Any]) -> Page:
+    if array.ndim not in (2, 3) or np.atleast_3d(array).shape[2] > 4 or not array.size:
+        raise ValueError(f"an image is rows by columns, grey or RGB, not {array.shape}")
+    if array.dtype in (np.uint8, np.uint16):
+        return Page(array)
+    if array.dtype.kind not in "uif" or not (np.isfinite(array).all() and array.min() >= 0):
+        raise ValueError("an image's values must be finite numbers, and not negative")
+    highest = float(array.max())
+    if array.dtype.kind != "f" and highest <= 65535:
+        return Page(array.astype(np.uint8 if highest <= 255 else np.uint16))
+    # Floats usually run to 1 or to 255. Any others are given some room above their brightest.
+    white = 1 if highest <= 1 else 255 if 64 < highest <= 255 else 1.1 * highest
+    return Page(np.rint(array / np.float32(white) * 65535).astype(np.uint16), full_scale=65535)
 
 
 def _only_page(pages: Iterator[Image], name: str) -> Image:
@@ -135,7 +174,7 @@ def _interpret(
 ) -> Image:
     pixels, opaque = _split_alpha(_upright(page.pixels, page.exif.get("Orientation")))
     depth, depth_source = _depth(page, pixels, bits, reference_bits)
-    gamma_source: GammaSource = "option" if gamma else "file"
+    gamma_source: Origin = "option" if gamma else "file"
     gamma = gamma or tagged_gamma(page)
     if gamma is None:
         scanned = pixels.dtype == np.uint8 and states_scanner_resolution(page)
@@ -158,12 +197,12 @@ def _interpret(
 
 def _depth(
     page: Page, pixels: Pixels, bits: int | None, reference_bits: int | None
-) -> tuple[Depth, DepthSource]:
+) -> tuple[Depth, Origin]:
     if pixels.dtype == np.uint8 or (page.full_scale and not bits):
         full_scale = page.full_scale or 255
         return Depth(full_scale.bit_length(), full_scale), "file"
     values = Values(pixels)
-    candidates: dict[DepthSource, int | None] = {
+    candidates: dict[Origin, int | None] = {
         "option": bits,
         "file": page.bit_depth,
         "reference": reference_bits,

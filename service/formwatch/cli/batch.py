@@ -4,6 +4,8 @@ import os
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
@@ -18,6 +20,8 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
+_FORMATS = "PNG, TIFF, BMP, JPEG or PGM"
+
 
 class Source(NamedTuple):
     """A file, or one page of a stack."""
@@ -28,6 +32,10 @@ class Source(NamedTuple):
     def __str__(self) -> str:
         return f"{self.path} page {self.page}" if self.page else str(self.path)
 
+    def describe(self, error: FormwatchError) -> str:
+        """Return an error's message, with the file's name once."""
+        return str(error) if str(self) in str(error) else f"{self}: {error}"
+
 
 def process_pages(
     paths: Iterable[Path],
@@ -37,10 +45,18 @@ def process_pages(
     gamma: "Gamma | None" = None,
     bit_depth: int | None = None,
     reference_bit_depth: int | None = None,
+    one_camera: bool = False,
     workers: int | None = None,
 ) -> list[tuple[Source, T | FormwatchError]]:
-    """Apply `work` to each page of each file; otherwise like `process_images`."""
-    from formwatch_drivers.images import read_pages
+    """Apply `work` to each page of each file; otherwise like `process_images`.
+
+    With `one_camera`, a bit depth that has to be guessed is guessed from all the files together.
+    """
+    from formwatch_drivers.images import common_bit_depth, read_pages
+
+    files, _ = find_images(paths)
+    if one_camera and not bit_depth:
+        reference_bit_depth = common_bit_depth(files)
 
     def each_page(path: Path) -> list[tuple[Source, T | FormwatchError]]:
         outcomes: list[tuple[Source, T | FormwatchError]] = []
@@ -54,7 +70,7 @@ def process_pages(
 
     outcomes = [
         outcome
-        for path, pages in _map_files(paths, each_page, label, workers)
+        for path, pages in _map_files(files, each_page, label, workers)
         for outcome in ([(Source(path), pages)] if isinstance(pages, FormwatchError) else pages)
     ]
     _report_errors(outcomes)
@@ -69,16 +85,46 @@ def process_images(
     An error takes the place of its result. It is printed on standard error, and so is the name of
     everything in a folder that is not read.
     """
-    outcomes = _map_files(paths, work, label, workers)
+    outcomes = _map_files(find_images(paths)[0], work, label, workers)
     _report_errors([(Source(path), result) for path, result in outcomes])
     return outcomes
 
 
-def report_not_read(others: Iterable[Path]) -> None:
-    """Name the entries of a folder that are not images."""
-    for other in others:
-        kind = "it is a folder" if other.is_dir() else "not a PNG, TIFF, BMP, JPEG or PGM file"
-        warn(f"{other} was not read: {kind}")
+def find_images(paths: Iterable[Path], subfolders: bool = False) -> tuple[list[Path], list[str]]:
+    """Replace each folder by its images. Print, and return, a line for each entry that is not read.
+
+    A folder that has no images, or cannot be read, stays in the list, and fails in its turn.
+    """
+    from formwatch_drivers.images import list_folder
+
+    files: list[Path] = []
+    not_read: list[str] = []
+
+    def add(folder: Path, descend: bool) -> None:
+        images, others = list_folder(folder)
+        files.extend(images)
+        for other in others:
+            if not other.is_dir():
+                not_read.append(f"{other} was not read: it is not a {_FORMATS} file")
+            elif descend:
+                before = len(files)
+                with suppress(FormwatchError):
+                    add(other, descend=False)
+                if len(files) == before:
+                    not_read.append(f"{other} was not read: no images were found in it")
+            else:
+                not_read.append(f"{other} was not read: it is a folder")
+
+    for path in paths:
+        count = len(files)
+        if path.is_dir():
+            with suppress(FormwatchError):
+                add(path, subfolders)
+        if len(files) == count:
+            files.append(path)
+    for line in not_read:
+        warn(line)
+    return files, not_read
 
 
 def warn(message: str) -> None:
@@ -124,27 +170,18 @@ def print_outcomes(
 
 
 def _map_files(
-    paths: Iterable[Path], work: Callable[[Path], T], label: str, workers: int | None
+    files: Sequence[Path], work: Callable[[Path], T], label: str, workers: int | None
 ) -> list[tuple[Path, T | FormwatchError]]:
-    from formwatch_drivers.images import list_folder, list_images
+    from formwatch_drivers.images import list_images
 
-    def expand(path: Path) -> Sequence[tuple[Path, FormwatchError | None]]:
-        if not path.is_dir():
-            return [(path, None)]
-        try:
-            images, others = list_folder(path)
-            report_not_read(others)
-            return [(image, None) for image in images or list_images(path)]
-        except FormwatchError as error:
-            return [(path, error)]
+    def run(path: Path) -> T:
+        if path.is_dir():
+            list_images(path)  # Raises the reason why this folder gave no images.
+        return work(path)
 
-    def run(item: tuple[Path, FormwatchError | None]) -> tuple[Path, T | FormwatchError]:
-        path, error = item
-        return path, error or _attempt(work, path)
-
-    items = [item for path in paths for item in expand(path)]
     with ThreadPoolExecutor(workers or os.cpu_count()) as pool:
-        return list(with_progress(pool.map(run, items), len(items), label))
+        results = pool.map(partial(_attempt, run), files)
+        return list(zip(files, with_progress(results, len(files), label), strict=True))
 
 
 def _attempt(work: Callable[..., T], *arguments: object) -> T | FormwatchError:
@@ -158,4 +195,4 @@ def _attempt(work: Callable[..., T], *arguments: object) -> T | FormwatchError:
 def _report_errors(outcomes: Iterable[tuple[Source, object]]) -> None:
     for source, result in outcomes:
         if isinstance(result, FormwatchError):
-            warn(str(result) if str(source) in str(result) else f"{source}: {result}")
+            warn(source.describe(result))

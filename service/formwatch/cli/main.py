@@ -7,7 +7,18 @@ import sys
 
 import typer
 
-from formwatch.cli import camera, dirt, fit, registers, score, serve, signature, simulate, study
+from formwatch.cli import (
+    camera,
+    dirt,
+    fit,
+    measure,
+    registers,
+    score,
+    serve,
+    signature,
+    simulate,
+    study,
+)
 from formwatch.errors import FormwatchError, UsageError
 
 app = typer.Typer(
@@ -17,7 +28,14 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
-for command in (serve.serve, fit.fit, score.score, signature.signature, study.study):
+for command in (
+    serve.serve,
+    measure.measure,
+    fit.fit,
+    score.score,
+    signature.signature,
+    study.study,
+):
     app.command()(command)
 app.command()(registers.modbus_map)
 app.add_typer(simulate.app, name="simulate")

@@ -25,7 +25,7 @@ FormatOption = Annotated[Format, typer.Option("--format", help="How to print the
 def print_records(
     records: Sequence[Record], output_format: Format, table_columns: Sequence[str] = ()
 ) -> None:
-    """Print on standard output. A table, being for people, may show only some columns."""
+    """Print on standard output. A table shows only `table_columns`, if those are given."""
     columns = list(dict.fromkeys(name for record in records for name in record))
     if output_format is Format.JSON:
         sys.stdout.write(json.dumps(records, allow_nan=False) + "\n")

@@ -5,14 +5,14 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from sklearn.base import BaseEstimator
+from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from formwatch.mspc.fitting import MIN_ROWS, Limits, fit_pca
 from formwatch.mspc.pca import Floats
 
 
-class PcaMonitor(BaseEstimator):  # type: ignore[misc]
+class PcaMonitor(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # type: ignore[misc]
     """Hotelling's T² and the residual Q of a PCA model of normal operation, with their limits.
 
     Parameters
@@ -27,6 +27,7 @@ class PcaMonitor(BaseEstimator):  # type: ignore[misc]
     ----------
     t2_limit_, q_limit_ : the control limits.
     n_components_ : the size of the model.
+    feature_names_in_ : the names of the columns, if `fit` was given a DataFrame.
     model_ : the fitted `Pca`, which also gives scores and contributions.
     """
 
@@ -50,22 +51,31 @@ class PcaMonitor(BaseEstimator):  # type: ignore[misc]
         self.model_ = fit_pca(
             rows, self.n_components, self.alpha, scale=self.scale, limits=self.limits
         )
-        self.n_components_ = len(self.model_.variances)
+        self.n_components_ = self._n_features_out = len(self.model_.variances)
         self.t2_limit_, self.q_limit_ = self.model_.t2_limit, self.model_.q_limit
         return self
 
     def t2(self, X: ArrayLike) -> Floats:
-        """Give each row's squared Mahalanobis distance within the model's plane."""
+        """Return each row's squared Mahalanobis distance within the model's plane."""
         rows = self._checked(X)
         return self.model_.t2(rows)
 
     def q(self, X: ArrayLike) -> Floats:
-        """Give each row's squared distance from the model's plane."""
+        """Return each row's squared distance from the model's plane."""
         rows = self._checked(X)
         return self.model_.q(rows)
 
+    def transform(self, X: ArrayLike) -> Floats:
+        """Return each row's scores on the principal components."""
+        rows = self._checked(X)
+        return self.model_.scores(rows)
+
+    def decision_function(self, X: ArrayLike) -> Floats:
+        """Return 1 − max(T² ÷ its limit, Q ÷ its limit), which is negative for an abnormal row."""
+        return 1 - np.maximum(self.t2(X) / self.t2_limit_, self.q(X) / self.q_limit_)
+
     def predict(self, X: ArrayLike) -> NDArray[np.int_]:
-        """Give −1 for a row over either limit and 1 otherwise, as outlier detectors do."""
+        """Return −1 for a row over either limit and 1 otherwise, as outlier detectors do."""
         rows = self._checked(X)
         return np.where(self.model_.abnormal(rows), -1, 1)
 

@@ -7,7 +7,7 @@ from sklearn.model_selection import LeaveOneOut, cross_val_score
 from sklearn.pipeline import make_pipeline
 
 from formwatch.lab.study.classifier import cross_validate
-from formwatch.lab.study.monitoring import draw_up_chart, run_trials
+from formwatch.lab.study.monitoring import fit_chart, run_trials
 from formwatch.lab.study.structure import clusters, find_structure
 
 SPREADS = np.array([3, 2] + [0.3] * 14)
@@ -74,7 +74,7 @@ def test_one_large_class_gives_no_classifier():
 
 @pytest.mark.parametrize("method", ["paper", "default"])
 def test_the_ellipse_holds_99_percent_of_normal_rows(method):
-    chart = draw_up_chart(*classes(good=(0, 4000), poor=(9, 1)), "good", method)
+    chart = fit_chart(*classes(good=(0, 4000), poor=(9, 1)), "good", method)
     inside = ((chart.scores / chart.ellipse) ** 2).sum(axis=1) < 1
     assert inside.mean() == pytest.approx(0.99, abs=0.005)
 

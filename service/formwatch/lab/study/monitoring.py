@@ -56,8 +56,8 @@ class MonteCarlo:
     roc: Roc
 
 
-def draw_up_chart(features: Floats, labels: Labels, reference: str, method: Method) -> Chart:
-    """Learn from the reference's rows and place all rows."""
+def fit_chart(features: Floats, labels: Labels, reference: str, method: Method) -> Chart:
+    """Fit a model to the reference's rows, and return T² and Q of all rows."""
     normal = features[labels == reference]
     pca = fit_features(normal, method, alpha=ALPHA)
     plane = fit_features(normal, method, n_components=2)

@@ -1,16 +1,17 @@
 """The study as one page that needs no other file."""
 
 from base64 import b64encode
+from collections.abc import Iterable
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from formwatch.formation.image_learning import ImageSource
 from formwatch.lab.study import plots
 from formwatch.lab.study.findings import Study
 from formwatch.mspc.pca import Floats
-from formwatch_drivers.images import encode_image, read_frame
+from formwatch_drivers.images import encode_image
 
 _FIGURES = (
     plots.profiles,
@@ -33,7 +34,7 @@ class _Example:
     picture: str
 
 
-def render_page(study: Study, title: str) -> bytes:
+def render_page(study: Study, title: str, sources: Iterable[ImageSource]) -> bytes:
     """Draw the figures and fill the page. The examples are read again from their files."""
     environment = Environment(
         loader=PackageLoader(__name__, "."), autoescape=True, undefined=StrictUndefined
@@ -43,7 +44,7 @@ def render_page(study: Study, title: str) -> bytes:
         study=study,
         titles=plots.TITLES,
         looks=plots.looks(study),
-        examples=_examples(study),
+        examples=_examples(study, {str(source): source for source in sources}),
         figures={
             draw.__name__: _data_url("image/svg+xml", plots.side_by_side(study, draw))
             for draw in _FIGURES
@@ -52,7 +53,7 @@ def render_page(study: Study, title: str) -> bytes:
     return page.encode(errors="replace")
 
 
-def _examples(study: Study) -> list[_Example]:
+def _examples(study: Study, sources: dict[str, ImageSource]) -> list[_Example]:
     """Show the middle of each subclass's most typical image, all with the same contrast."""
     structure = study.methods["default"].structure
     subclasses = np.array(structure.subclasses)
@@ -61,7 +62,7 @@ def _examples(study: Study) -> list[_Example]:
         members = np.flatnonzero(subclasses == name)
         offsets = structure.scores[members] - structure.scores[members].mean(axis=0)
         chosen[name] = study.files[members[np.hypot(*offsets.T).argmin()]]
-    crops = {name: _relative_middle(Path(file)) for name, file in chosen.items()}
+    crops = {name: _relative_middle(sources[file]) for name, file in chosen.items()}
     gain = 128 / _SHOWN_DEVIATIONS / max(1e-3, *(crop.std() for crop in crops.values()))
     examples = []
     for name, crop in crops.items():
@@ -71,8 +72,8 @@ def _examples(study: Study) -> list[_Example]:
     return examples
 
 
-def _relative_middle(path: Path) -> Floats:
-    pixels = read_frame(path).pixels
+def _relative_middle(source: ImageSource) -> Floats:
+    pixels = source.read().to_frame().pixels
     top, left = (max(0, length - _EXAMPLE_PX) // 2 for length in pixels.shape)
     middle = pixels[top : top + _EXAMPLE_PX, left : left + _EXAMPLE_PX]
     return np.asarray(middle / max(1, middle.mean()) - 1)

@@ -48,7 +48,7 @@ class Look:
 
 
 def looks(study: Study) -> dict[str, Look]:
-    """Give each class a colour and a shape."""
+    """Choose a colour and a marker for each class."""
     return {
         name: Look(_COLOURS[index % len(_COLOURS)], *_MARKERS[index % len(_MARKERS)])
         for index, name in enumerate(study.classes)
@@ -56,7 +56,7 @@ def looks(study: Study) -> dict[str, Look]:
 
 
 def side_by_side(study: Study, draw: Callable[[Axes, Study, Method], None]) -> bytes:
-    """Give an SVG picture with a panel for each method."""
+    """Return an SVG picture with a panel for each method."""
     with rc_context(_STYLE):
         figure = Figure((10, 3.7), layout="constrained")
         for axes, method in zip(figure.subplots(1, 2), study.methods, strict=True):

@@ -2,14 +2,14 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 import numpy as np
 
 from formwatch.errors import ModelError
 from formwatch.formation.feature_spec import FeatureSpec, Method, Optics, spec_for
-from formwatch.formation.image_learning import MeasuredImage
-from formwatch.formation.sample import columns_of
+from formwatch.formation.image_learning import ImageSource
+from formwatch.formation.sample import Sampler
+from formwatch.formation.validity import why_invalid
 from formwatch.mspc.pca import Floats
 from formwatch_drivers.frame import Frame
 
@@ -19,7 +19,7 @@ QUADRANTS = 4
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Specimen:
-    path: Path
+    source: ImageSource
     spec: FeatureSpec
     invalid: str | None
     whole: dict[Method, Floats]
@@ -29,7 +29,7 @@ class Specimen:
 
 
 def measure_specimen(
-    path: Path, frame: Frame, optics: Optics, wavelet: str, levels: int
+    source: ImageSource, frame: Frame, optics: Optics, wavelet: str, levels: int
 ) -> Specimen:
     """Measure a frame and its quadrants by both methods."""
     rows, columns = (length // 2 for length in frame.pixels.shape)
@@ -38,41 +38,36 @@ def measure_specimen(
         for top in (0, rows)
         for left in (0, columns)
     ]
-    stills = {
-        method: [
-            MeasuredImage.of(path, part, spec_for(part, optics, method, wavelet, levels))
-            for part in (frame, *quadrants)
-        ]
-        for method in METHODS
-    }
-    features = {
-        method: [still.sample[columns_of(still.spec).features] for still in parts]
-        for method, parts in stills.items()
-    }
+
+    def features(part: Frame, method: Method) -> Floats:
+        sampler = Sampler(spec_for(part, optics, method, wavelet, levels))
+        return sampler.sample(part, sampler.measure(part))[sampler.columns.features]
+
+    spec = spec_for(frame, optics, "default", wavelet, levels)
     return Specimen(
-        path,
-        stills["default"][0].spec,
-        stills["default"][0].invalid,
-        {method: parts[0] for method, parts in features.items()},
-        {method: np.array(parts[1:]) for method, parts in features.items()},
+        source,
+        spec,
+        why_invalid(Sampler(spec).measure(frame), frame.full_scale),
+        {method: features(frame, method) for method in METHODS},
+        {method: np.array([features(part, method) for part in quadrants]) for method in METHODS},
     )
 
 
-def usable(
+def select_specimens(
     classes: Mapping[str, Sequence[Specimen]], reference: str
-) -> tuple[dict[str, list[Specimen]], dict[Path, str]]:
-    """Give the specimens to study, the reference's first, and why each other one is left out."""
+) -> tuple[dict[str, list[Specimen]], dict[ImageSource, str]]:
+    """Return the specimens to study, the reference's first, and why each other one is left out."""
     kept: dict[str, list[Specimen]] = {reference: []}
-    left_out: dict[Path, str] = {}
-    seen: dict[bytes, Path] = {}
+    left_out: dict[ImageSource, str] = {}
+    seen: dict[bytes, ImageSource] = {}
     for name in dict.fromkeys([reference, *classes]):
         for specimen in classes[name]:
             # A copy would be tested against itself.
-            original = seen.setdefault(specimen.whole["default"].tobytes(), specimen.path)
+            original = seen.setdefault(specimen.whole["default"].tobytes(), specimen.source)
             if specimen.invalid:
-                left_out[specimen.path] = specimen.invalid
-            elif original != specimen.path:
-                left_out[specimen.path] = f"a copy of {original}"
+                left_out[specimen.source] = specimen.invalid
+            elif original != specimen.source:
+                left_out[specimen.source] = f"a copy of {original}"
             else:
                 kept.setdefault(name, []).append(specimen)
     _check(kept, reference, len(left_out))
@@ -90,4 +85,4 @@ def _check(classes: Mapping[str, Sequence[Specimen]], reference: str, left_out: 
     spec = replace(normal[0].spec, lossy=any(specimen.spec.lossy for specimen in normal))
     for specimen in (*normal, *others):
         if mismatch := spec.mismatch(specimen.spec):
-            raise ModelError(f"{specimen.path} does not match {normal[0].path}: {mismatch}")
+            raise ModelError(f"{specimen.source} does not match {normal[0].source}: {mismatch}")

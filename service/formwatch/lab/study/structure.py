@@ -1,4 +1,4 @@
-"""How the images lie among each other, labels aside: section 4.1 of the paper."""
+"""PCA and clusters of the images, without their labels: section 4.1 of the paper."""
 
 from dataclasses import dataclass
 from functools import cache
@@ -69,7 +69,7 @@ def clusters(
 
 
 def _explained_by_cuts(ordered: Floats) -> Floats:
-    """Give the share of the variance between the two sides of each allowed cut."""
+    """Return the share of the variance between the two sides of each allowed cut."""
     n = ordered.shape[-1]
     centred = ordered - ordered.mean(axis=-1, keepdims=True)
     below = np.arange(_SMALLEST_SUBCLASS, n - _SMALLEST_SUBCLASS + 1)

@@ -1,0 +1,1 @@
+"""Formation with no model: measuring sheets, ranking samples, and the report."""
