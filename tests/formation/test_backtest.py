@@ -86,7 +86,7 @@ def test_a_stop_does_not_count_towards_the_delay():
 
 
 def test_the_limits_start_wide_and_close_in_within_a_day():
-    for at_s, expected in (HOUR_S, []), (DAY_S, [DAY_S]):
+    for at_s, expected in (3 * HOUR_S, []), (DAY_S, [DAY_S]):
         alarms = alarms_of([(0, 0), *step(at_s, 0, 0.068), (at_s + 600, 0.068)], wander=1)
         assert [alarm.start_s for alarm in alarms] == pytest.approx(expected, abs=25)
     assert not alarms_of([(0, 0), (8 * HOUR_S, 0.18), (10 * HOUR_S, 0.18)])
@@ -170,22 +170,18 @@ def test_a_machine_that_wanders_twice_as_far_raises_no_false_alarm():
 
 def test_a_machine_whose_wander_is_quick_raises_no_false_alarm():
     times_s = np.arange(0, 3 * DAY_S, 5.0)
-    rows = (
-        noise(len(times_s)) + np.sin(times_s / 5)[:, None] * FIFTH * 0.06 * (times_s > 60)[:, None]
-    )
+    changes = np.random.default_rng(1).normal(0, 0.016, len(times_s)) * (times_s > 60)
+    rows = noise(len(times_s)) + changes[:, None] * FIFTH
     assert not backtest(times_s, np.exp(rows), 0.2)
 
 
 def test_noise_that_comes_with_a_jump_is_not_held_as_a_step():
-    times_s, rng = np.arange(0, 4 * HOUR_S, 5.0), np.random.default_rng(0)
+    times_s, rng = np.arange(0, DAY_S, 5.0), np.random.default_rng(0)
     # A quiet band jumps to and fro below the limit, beside bands with the noise of single frames.
-    rows = (
-        noise(len(times_s))
-        + rng.normal(0, 0.04, (len(times_s), 16)) * (OCTAVES >= 4)
-        + 0.04 * (times_s > 60)[:, None] * (OCTAVES >= 4)
-    )
-    rows[:, 6] += 0.033 * (times_s % 600 > 300)
-    assert not backtest(times_s, np.exp(rows), 0.2, step_limit_percent=4)
+    rows = noise(len(times_s))
+    rows[:, 12:] += rng.normal(0, 0.04, (len(times_s), 4)) + 0.1 * (times_s > 60)[:, None]
+    rows[:, 6] += 0.035 * (times_s % 1200 > 600)
+    assert not backtest(times_s, np.exp(rows), 0.2, level_limit_percent=25, step_limit_percent=4)
 
 
 def test_mill_shaped_wander_raises_few_false_alarms(outside_data):
