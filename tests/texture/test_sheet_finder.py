@@ -90,6 +90,18 @@ def test_a_sheet_with_the_shade_of_the_lid_shows_by_texture_or_shadow(place, for
     assert_found(*scene(0.85, [(*PLACES[place], 0.85)], formation, shadow=shadow), least=0.85)
 
 
+@pytest.mark.parametrize("bed", [0.01, 0.92])
+def test_two_sheets_may_span_the_bed(bed):
+    assert_found(*scene(bed, [((25, 45), (50, 99), 0, 0.76), ((95, 45), (50, 99), 0, 0.3)]))
+
+
+@pytest.mark.parametrize("width", [10, 60])
+def test_a_dark_strip_beside_the_lid_is_not_a_sheet(width):
+    light, masks = scene(0.92, [(*PLACES["skewed"], 0.5)])
+    light[:, :width] = 0.03
+    assert_found(light, masks)
+
+
 def test_a_dark_frame_around_the_lid_does_not_make_the_lid_a_sheet():
     light, masks = scene(0.92, [(*PLACES["skewed"], 0.3)])
     light[:15] = light[-15:] = light[:, :15] = light[:, -15:] = 0.02

@@ -5,24 +5,21 @@ beside paper with a sharp edge between them. The gradual changes of cloudy paper
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
-from functools import cached_property
 
 import cv2
 import numpy as np
 
 from formwatch.texture.sheet_finder.circles import faint_circle
 from formwatch.texture.sheet_finder.preview import (
-    Colour,
     Mask,
     Preview,
-    contours,
     grown,
     hull,
     regions,
     share,
     shrunk,
 )
+from formwatch.texture.sheet_finder.region import BLACK_SHARE, PAPER_TEXTURE, WHITE_LID, Region
 
 # An edge is a step of this share of the light, and this many times the usual step.
 _EDGE_SHARE, EDGE_TIMES = 0.012, 3.0
@@ -34,61 +31,9 @@ _LARGEST_BLOT_MM2 = 1500.0
 _LARGEST_LABEL_MM2 = 3000.0
 # In a small picture, a patch of this share is a sheet whatever its area.
 _SHEET_SHARE = 0.2
-# Paper has flocs of at least this coefficient of variation, and a lid has not.
-_PAPER_TEXTURE = 0.003
-_WHITE_LID = 0.82
-_BLACK_SHARE, _BLACK_LID = 0.15, 0.07
 # Scanners often show their own dark frame around the lid.
 _FRAME_MM, _FRAME_SHARE = 6.0, 0.2
 _LINE_MM = 4.0
-
-
-@dataclass(frozen=True, eq=False)
-class _Region:
-    preview: Preview
-    mask: Mask
-
-    @cached_property
-    def colour(self) -> Colour:
-        return self.preview.colour(self.mask)
-
-    @cached_property
-    def area_mm2(self) -> float:
-        return self.preview.area_mm2(self.mask)
-
-    @cached_property
-    def texture(self) -> float:
-        return self.preview.texture(self.mask)
-
-    @property
-    def light(self) -> float:
-        return float(self.colour.mean())
-
-    @property
-    def is_black(self) -> bool:
-        return self.light < min(_BLACK_SHARE * self.preview.lightest, _BLACK_LID)
-
-    @property
-    def has_flocs(self) -> bool:
-        return not self.is_black and self.texture > _PAPER_TEXTURE
-
-    @property
-    def is_white_lid(self) -> bool:
-        return self.light > _WHITE_LID and not self.has_flocs
-
-    def has_colour(self, colour: Colour) -> bool:
-        return bool(abs(self.colour - colour).max() < 0.01 + 0.04 * colour.max())
-
-    @property
-    def is_convex(self) -> bool:
-        return share(hull(self.mask), self.mask) > 0.96
-
-    @property
-    def is_rectangle(self) -> bool:
-        contour = max(contours(self.mask), key=len)
-        _, sides, _ = cv2.minAreaRect(contour)
-        is_wide = min(sides) * self.preview.pixel_size_mm > 6
-        return is_wide and cv2.contourArea(contour) > 0.88 * sides[0] * sides[1]
 
 
 def find_bed(preview: Preview) -> Mask:
@@ -100,6 +45,15 @@ def find_bed(preview: Preview) -> Mask:
             return bed
         best = max(best, bed, key=np.count_nonzero)
     return best
+
+
+def can_be_sheet(preview: Preview, piece: Mask) -> bool:
+    """Return whether something on the bed is not a crumb, a sliver or the scanner's dark frame."""
+    if not shrunk(np.pad(piece, 1), preview.pixels(2.5)).any():
+        return False
+    region = Region(preview, piece)
+    is_frame = piece[[0, -1]].any() or piece[:, [0, -1]].any()
+    return not region.is_black or (region.area_mm2 > _LARGEST_BLOT_MM2 and not is_frame)
 
 
 def _smooth_places(preview: Preview) -> Iterator[Mask]:
@@ -138,7 +92,7 @@ def _across_lines(preview: Preview, smooth: Mask) -> Mask:
 def _bed_among(preview: Preview, smooth: Mask) -> tuple[Mask, bool]:
     """Return the smooth regions that are bed, and whether it is whole and reaches round a sheet."""
     border = ~shrunk(np.pad(hull(preview.allowed), 1), preview.pixels(_FRAME_MM))[1:-1, 1:-1]
-    outer = [_Region(preview, mask) for mask in regions(smooth, 6) if (mask & border).any()]
+    outer = [Region(preview, mask) for mask in regions(smooth, 6) if (mask & border).any()]
     # Where the limit is too low for the bed's noise, its smooth places form a lace.
     lace = [each for each in outer if share(shrunk(grown(each.mask, 1), 1), each.mask) < 0.9]
     outer = [each for each in outer if each not in lace]
@@ -151,7 +105,7 @@ def _bed_among(preview: Preview, smooth: Mask) -> tuple[Mask, bool]:
         for sheet in _sheets_within(region):
             bed |= region.mask
             # Beyond the hull, the patch may go on into more bed. Only its colour could tell.
-            enclosed = _Region(preview, sheet.mask & hull(region.mask))
+            enclosed = Region(preview, sheet.mask & hull(region.mask))
             on_bed |= sheet.mask if enclosed.has_colour(region.colour) else enclosed.mask
     lid = preview.colour(bed) if on_bed.any() else None
     others = [each for each in outer if max(share(each.mask, m) for m in (bed, on_bed)) < 0.1]
@@ -165,7 +119,7 @@ def _bed_among(preview: Preview, smooth: Mask) -> tuple[Mask, bool]:
     return bed, lid is not None and not any(each.has_colour(lid) for each in missed)
 
 
-def _sheets_within(bed: _Region) -> list[_Region]:
+def _sheets_within(bed: Region) -> list[Region]:
     """Return the sheets that a region reaches round, wholly or in part."""
     preview = bed.preview
     whole_mm2 = preview.area_mm2(preview.allowed)
@@ -177,12 +131,12 @@ def _sheets_within(bed: _Region) -> list[_Region]:
     if np.count_nonzero(enclosed) < min_pixels / 2:
         return []
 
-    def is_sheet(patch: _Region) -> bool:
+    def is_sheet(patch: Region) -> bool:
         is_large = patch.area_mm2 > _SHEET_SHARE * whole_mm2
         if np.count_nonzero(patch.mask & enclosed) < max(min_pixels / 2, patch.mask.sum() / 20):
             return False
         if bed.has_flocs:  # The region may be paper itself, with a label, a blot or a hole.
-            is_paper = not patch.is_black and (patch.has_flocs or patch.light < _WHITE_LID)
+            is_paper = not patch.is_black and (patch.has_flocs or patch.light < WHITE_LID)
             is_large = (
                 is_large or patch.area_mm2 > _LARGEST_LABEL_MM2 or bed.light < patch.light / 3
             )
@@ -194,13 +148,13 @@ def _sheets_within(bed: _Region) -> list[_Region]:
             return False
         if is_large or patch.area_mm2 > _LARGEST_BLOT_MM2 or patch.light > 2 * bed.light:
             return True
-        is_paper = patch.light > _BLACK_SHARE * bed.light or patch.texture > 3 * _PAPER_TEXTURE
+        is_paper = patch.light > BLACK_SHARE * bed.light or patch.texture > 3 * PAPER_TEXTURE
         return is_paper and (patch.area_mm2 > SHEET_MM2 or patch.is_rectangle)
 
-    return list(filter(is_sheet, (_Region(preview, mask) for mask in regions(rest, min_pixels))))
+    return list(filter(is_sheet, (Region(preview, mask) for mask in regions(rest, min_pixels))))
 
 
-def _lies_beside_paper(region: _Region, not_paper: list[Mask]) -> bool:
+def _lies_beside_paper(region: Region, not_paper: list[Mask]) -> bool:
     """Return whether a region is a strip or a corner of bed."""
     preview, mask = region.preview, region.mask
     contacts = [np.count_nonzero(side) for side in (mask[0], mask[-1], mask[:, 0], mask[:, -1])]
@@ -210,9 +164,11 @@ def _lies_beside_paper(region: _Region, not_paper: list[Mask]) -> bool:
     rest = ~np.logical_or.reduce(not_paper) & preview.allowed
     min_mm2 = min(SHEET_MM2, _SHEET_SHARE * preview.area_mm2(preview.allowed))
     pieces = regions(grown(shrunk(rest, 3), 2), min_mm2 / preview.pixel_size_mm**2)
-    if not pieces:
-        return False
-    paper = _Region(preview, np.logical_or.reduce(pieces))
+    return any(_is_bed_of(region, Region(preview, piece)) for piece in pieces)
+
+
+def _is_bed_of(region: Region, paper: Region) -> bool:
+    """Return whether a region looks like bed, compared with the paper beside it."""
     if paper.is_black or region.has_flocs:
         return False
     is_smoother = paper.has_flocs and paper.texture > 3 * region.texture
@@ -222,7 +178,7 @@ def _lies_beside_paper(region: _Region, not_paper: list[Mask]) -> bool:
     return (is_lid or is_smoother) and _has_sharp_edge(region, paper)
 
 
-def _has_sharp_edge(bed: _Region, paper: _Region) -> bool:
+def _has_sharp_edge(bed: Region, paper: Region) -> bool:
     """Return whether the light changes in one step between two regions, and not along a slope."""
     preview = bed.preview
     rim = paper.mask & grown(bed.mask, 2)

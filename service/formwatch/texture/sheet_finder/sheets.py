@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from formwatch.texture.sheet_finder.bed import EDGE_TIMES, SHEET_MM2, find_bed
+from formwatch.texture.sheet_finder.bed import EDGE_TIMES, SHEET_MM2, can_be_sheet, find_bed
 from formwatch.texture.sheet_finder.preview import (
     PREVIEW_MM,
     Colour,
@@ -123,6 +123,7 @@ def find_in_preview(preview: Preview, shape: tuple[int, ...]) -> SheetLayout:
     paper = shrunk(~bed, 2)
     pieces = regions(grown(shrunk(paper, 2), 2), _SMALLEST_PIECE_MM2 / preview.pixel_size_mm**2)
     pieces = [piece for piece in pieces if (piece & preview.allowed).any()]
+    pieces = [piece for piece in pieces if can_be_sheet(preview, piece)] or pieces[:1]
     lid = preview.colour(bed) if bed.any() and pieces else None
     sheets = [
         _sheet(preview, inside, bare, lid, shape)
