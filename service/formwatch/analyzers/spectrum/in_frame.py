@@ -31,6 +31,7 @@ _STANDING_PROMINENCE = 100.0
 _MIN_WAVELENGTH_PX = 2.5
 _FLANK_BINS = 4
 _MIN_PROMINENCE = 2.5
+_MIN_SHARPNESS = 2.2
 _FALSE_PEAK_PROBABILITY = 1e-10
 _MEDIAN_EFFICIENCY = 0.64
 _MAX_LINES = 12
@@ -112,6 +113,9 @@ class InFrameEstimator:
         inside = power[self._bins]
         is_peak = (inside > prominence * floor) & (inside > power[self._bins - 1])
         is_peak &= inside >= power[self._bins + 1]
+        # A weak hump that is wider than the window's own line is formation, not a wave.
+        is_sharp = inside > _MIN_SHARPNESS * power[self._flanks[:, 0]].mean(axis=0)
+        is_peak &= is_sharp | (inside > _STRONG_PERCENT**2)
         found = sorted(np.flatnonzero(is_peak), key=lambda index: -inside[index])[:_MAX_LINES]
         lines = (
             self._measure(power - floor[i], int(self._bins[i]), floor[i] / n_averaged, speed_m_min)
