@@ -26,8 +26,9 @@ Steps = tuple[Any, ...]
 Shape = tuple[int, int]
 FlatField = tuple[Array, Array, Any]
 """The light by row and by column, as `illumination.Survey` has it, and the minimum divisor."""
-Place = tuple[Array, Array, int, Any]
-"""Where a tile is read: the picture, its rows, its first column, and what comes off each pixel."""
+Place = tuple[Array, Array, int, Any, Array]
+"""Where a tile is read: the picture, its rows, its first column, the offset of each pixel, and two
+vectors for each row with its light."""
 
 THUMBNAIL_LEVEL = 2
 
@@ -127,23 +128,27 @@ def _analyse(
     delays = len(steps) // 2 - 1
     coarse = _aligned(_round_up(half_height, _PAIRS), _round_up(half_width, LANES), steps)
     n_columns, n_carried = width + 2 * delays + LANES, _round_up(width, LANES) // LANES * delays
-    buffer = _aligned(n_columns + n_carried + 4, _round_up(1, LANES), steps)
+    buffer = _aligned(n_columns + n_carried + 2 * LANES + 4, _round_up(1, LANES), steps)
     for row in range(len(buffer)):
         lanes.keep_rolled()
         put(buffer, row, lanes.spread(steps)[0] * 0)
     columns, carried, totals = buffer[:n_columns], buffer[n_columns:], buffer[-4:]
+    lights = buffer[n_columns + n_carried :]
     rows = np.empty(LANES, np.intp)
 
     # The strips above the first only fill the delays, with rows from the bottom of the picture.
     for top in range(-_round_up(delays, _PAIRS), half_height, _PAIRS):
         for i in range(LANES):
-            rows[i] = _wrap(2 * top + delays + i, height)
+            lanes.keep_rolled()
+            rows[i] = y = _wrap(2 * top + delays + i, height)
+            if flat_field is not None:
+                put(lights, 2 * i, lanes.spread((flat_field[0][y, 0], flat_field[0][y, 1])))
         for block in range(_round_up(width, LANES) // LANES):
             # Ask memory early for this block's share of the next strip, and of the output.
             lanes.prefetch(picture, rows[-1] + 1, _TILE * block, _TILE)
             lanes.prefetch(coarse, top, _HALVED_TILE * block, _HALVED_TILE)
             x = min(LANES * block, picture.shape[1] - LANES)  # The last may overlap its neighbour.
-            tile = _lift_down(steps, (picture, rows, x, offset), flat_field, carried, block)
+            tile = _lift_down(steps, (picture, rows, x, offset, lights), flat_field, carried, block)
             put(columns, delays + x, lanes.transpose(tile))
         if top >= 0:
             _lift_along(steps, columns, width, min(_PAIRS, half_height - top), totals, sums)
@@ -229,13 +234,13 @@ def _lift_along(
 
 @inlined
 def _read(place: Place, row: int, flat_field: FlatField | None) -> Any:
-    picture, rows, x, offset = place
-    y = rows[row]
-    pixels = lanes.load(picture, y, x) - offset
+    picture, rows, x, offset, lights = place
+    pixels = lanes.load(picture, rows[np.uint64(row)], x) - offset
     if flat_field is None:
         return pixels
-    by_row, by_column, floor = flat_field
-    light = lanes.load(by_column, 0, x) * by_row[y, 1] + lanes.load(by_column, 1, x) + by_row[y, 0]
+    _, by_column, floor = flat_field
+    level = lanes.load(by_column, 1, x) + get(lights, 2 * row)
+    light = lanes.load(by_column, 0, x) * get(lights, 2 * row + 1) + level
     return (pixels - light) / lanes.at_least(light, floor)
 
 
