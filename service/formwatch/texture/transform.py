@@ -128,12 +128,12 @@ def _analyse(
     delays = len(steps) // 2 - 1
     coarse = _aligned(_round_up(half_height, _PAIRS), _round_up(half_width, LANES), steps)
     n_columns, n_carried = width + 2 * delays + LANES, _round_up(width, LANES) // LANES * delays
-    buffer = _aligned(n_columns + n_carried + 2 * LANES + 4, _round_up(1, LANES), steps)
+    buffer = _aligned(n_columns + n_carried + 3 * LANES + 4, _round_up(1, LANES), steps)
     for row in range(len(buffer)):
         lanes.keep_rolled()
         put(buffer, row, lanes.spread(steps)[0] * 0)
     columns, carried, totals = buffer[:n_columns], buffer[n_columns:], buffer[-4:]
-    lights = buffer[n_columns + n_carried :]
+    lights, upcoming = buffer[n_columns + n_carried :], buffer[-4 - LANES :]
     rows = np.empty(LANES, np.intp)
 
     # The strips above the first only fill the delays, with rows from the bottom of the picture.
@@ -143,13 +143,18 @@ def _analyse(
             rows[i] = y = _wrap(2 * top + delays + i, height)
             if flat_field is not None:
                 put(lights, 2 * i, lanes.spread((flat_field[0][y, 0], flat_field[0][y, 1])))
-        for block in range(_round_up(width, LANES) // LANES):
+        # Each tile is read while the one before is lifted, so that no step waits for a division.
+        n_blocks, last_x = _round_up(width, LANES) // LANES, picture.shape[1] - LANES
+        _read_tile(steps, (picture, rows, min(last_x, 0), offset, lights), flat_field, upcoming)
+        for block in range(n_blocks):
             # Ask memory early for this block's share of the next strip, and of the output.
             lanes.prefetch(picture, rows[-1] + 1, _TILE * block, _TILE)
             lanes.prefetch(coarse, top, _HALVED_TILE * block, _HALVED_TILE)
-            x = min(LANES * block, picture.shape[1] - LANES)  # The last may overlap its neighbour.
-            tile = _lift_down(steps, (picture, rows, x, offset, lights), flat_field, carried, block)
+            tile = _lift_down(steps, lanes.get_tile(upcoming, 0), carried, block)
+            x = min(LANES * block, last_x)  # The last may overlap its neighbour.
             put(columns, delays + x, lanes.transpose(tile))
+            place = picture, rows, min(x + LANES, last_x), offset, lights
+            _read_tile(steps, place, flat_field, upcoming)
         if top >= 0:
             _lift_along(steps, columns, width, min(_PAIRS, half_height - top), totals, sums)
             for x in range(0, half_width, LANES):
@@ -162,8 +167,7 @@ def _analyse(
 @inlined
 def _lift(steps: Steps, older: Any, newer: Any, held: Any) -> tuple[Any, Any, Any]:
     """Take the next pair of samples through the steps of `lifting.py`. `held` is the delays'."""
-    high = lanes.convert(newer, steps[0])
-    low = lanes.convert(older, steps[0]) + high * steps[0]
+    low, high = older + newer * steps[0], newer
     for k in range(len(steps) // 2 - 1):
         delayed = held[k]
         held = with_item(held, k, high + low * steps[2 * k + 1])
@@ -172,31 +176,29 @@ def _lift(steps: Steps, older: Any, newer: Any, held: Any) -> tuple[Any, Any, An
 
 
 @inlined
-def _lift_down(
-    steps: Steps, place: Place, flat_field: FlatField | None, carried: Array, block: int
-) -> Any:
+def _lift_down(steps: Steps, tile: Any, carried: Array, block: int) -> Any:
     """Lift a tile down its columns. `carried` keeps each block's delays for the next strip."""
     delays, held = len(steps) // 2 - 1, lanes.spread(steps)
     for k in range(delays):
         held = with_item(held, k, get(carried, block * delays + k))
-    lows, highs, held = _lift_eight(steps, place, flat_field, 0, held)
+    lows, highs, held = _lift_eight(steps, tile[:8], held)
     if LANES == 16:
-        more_lows, more_highs, held = _lift_eight(steps, place, flat_field, 8, held)
-        tile = lows + more_lows + highs + more_highs
+        more_lows, more_highs, held = _lift_eight(steps, tile[8:], held)
+        lifted = lows + more_lows + highs + more_highs
     else:
-        tile = lows + highs
+        lifted = lows + highs
     for k in range(delays):
         put(carried, block * delays + k, held[k])
-    return tile
+    return lifted
 
 
 @inlined
-def _lift_eight(steps: Steps, at: Place, flat: FlatField | None, row: int, held: Any) -> Any:
-    """Lift eight rows of a tile. LLVM would not unroll a loop here."""
-    low0, high0, held = _lift(steps, _read(at, row, flat), _read(at, row + 1, flat), held)
-    low1, high1, held = _lift(steps, _read(at, row + 2, flat), _read(at, row + 3, flat), held)
-    low2, high2, held = _lift(steps, _read(at, row + 4, flat), _read(at, row + 5, flat), held)
-    low3, high3, held = _lift(steps, _read(at, row + 6, flat), _read(at, row + 7, flat), held)
+def _lift_eight(steps: Steps, rows: Any, held: Any) -> Any:
+    """Lift the first eight of these rows. LLVM would not unroll a loop here."""
+    low0, high0, held = _lift(steps, rows[0], rows[1], held)
+    low1, high1, held = _lift(steps, rows[2], rows[3], held)
+    low2, high2, held = _lift(steps, rows[4], rows[5], held)
+    low3, high3, held = _lift(steps, rows[6], rows[7], held)
     return (low0, low1, low2, low3), (high0, high1, high2, high3), held
 
 
@@ -233,15 +235,17 @@ def _lift_along(
 
 
 @inlined
-def _read(place: Place, row: int, flat_field: FlatField | None) -> Any:
+def _read_tile(steps: Steps, place: Place, flat_field: FlatField | None, tile: Array) -> None:
     picture, rows, x, offset, lights = place
-    pixels = lanes.load(picture, rows[np.uint64(row)], x) - offset
-    if flat_field is None:
-        return pixels
-    _, by_column, floor = flat_field
-    level = lanes.load(by_column, 1, x) + get(lights, 2 * row)
-    light = lanes.load(by_column, 0, x) * get(lights, 2 * row + 1) + level
-    return (pixels - light) / lanes.at_least(light, floor)
+    if flat_field is not None:
+        _, by_column, floor = flat_field
+        places, bends = lanes.load(by_column, 0, x), lanes.load(by_column, 1, x)
+    for row in range(LANES):
+        pixels = lanes.convert(lanes.load(picture, rows[row], x) - offset, steps[0])
+        if flat_field is not None:
+            light = places * get(lights, 2 * row + 1) + (bends + get(lights, 2 * row))
+            pixels = (pixels - light) / lanes.at_least(light, floor)
+        put(tile, row, pixels)
 
 
 @subroutine
