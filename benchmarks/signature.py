@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 import tempfile
+import time
 import warnings
 from functools import partial
 
@@ -11,7 +12,8 @@ import cv2
 import numpy as np
 import pywt
 
-from benchmarks.targets import finish, race, report
+from benchmarks.harness import Service
+from benchmarks.targets import finish, in_new_process, race, report
 from formwatch import signature
 from formwatch.texture.signature import measure
 
@@ -81,6 +83,8 @@ def compare(width, height, count, dtype=np.uint8, wavelet="db4", *, also=(), at_
             report(f"{name}: signature against {label}", ratio, "times", at_least=target)
     if corrected in seconds:
         report(f"{name}: corrected signature", 1e3 * seconds[corrected] / count, "ms")
+        ratio = seconds[corrected] / seconds[signature]
+        report(f"{name}: corrected against raw", ratio, "times", at_most=1.3)
 
 
 def start_up(name, statement):
@@ -94,6 +98,24 @@ def start_up(name, statement):
             environment = os.environ | {"NUMBA_CACHE_DIR": cache}
             seconds = subprocess.check_output([sys.executable, "-c", program], env=environment)
             report(f"{name}: {which}", float(seconds), "s")
+
+
+def cache_loading():
+    """Compare our loading of cached kernels with Numba's own, in a command's first signature."""
+    use = "import numpy as np, formwatch; formwatch.signature(np.eye(64, dtype='u1'), levels=2)"
+    stock = "import formwatch_drivers.jit as jit; jit._QuickCache = jit.FunctionCache; "
+    programs = {"ours": use, "Numba's": stock + use}
+    runs = {name: partial(in_new_process, program) for name, program in programs.items()}
+    for name, seconds in race(runs, 3).items():
+        report(f"a process that takes one signature, cache loading: {name}", seconds, "s")
+
+
+def first_verdict():
+    with tempfile.TemporaryDirectory() as folder:
+        start = time.perf_counter()
+        with Service(folder, env={"NUMBA_CACHE_DIR": f"{folder}/cache"}) as service:
+            service.reading_when(state="normal")
+            report("first start to first verdict", time.perf_counter() - start, "s", at_most=8)
 
 
 def favour_the_peers():
@@ -122,6 +144,8 @@ def main():
         compare(768, 576, 32, wavelet=wavelet)
     start_up("signature", "signature(np.random.default_rng(0).integers(0, 256, (576, 768), 'u1'))")
     start_up("corrected signature", "prepare('db4', np.uint8)")
+    cache_loading()
+    first_verdict()
     finish()
 
 

@@ -47,15 +47,17 @@ def inlined(function: Function) -> Function:
 
 
 def read_only(array: NDArray[Scalar]) -> NDArray[Scalar]:
-    """Give views, writable arrays and read-only ones the same type, so that one kernel serves."""
+    """Return a contiguous, read-only view, so that one compiled kernel serves all arrays."""
     view = np.ascontiguousarray(array).view()
     view.setflags(write=False)
     return view
 
 
 class _QuickCache(FunctionCache):
-    """Numba's cache, less the half second it spends readying a compiler that a hit never uses.
+    """Numba's cache, without the loading of a compiler that a cache hit never uses.
 
+    This overrides a private method. The public `cache=True` would make every short command slower:
+    `benchmarks/signature.py` measures by how much.
     Kernels on numbers and arrays need only the allocator. Sets and dictionaries would need more.
     """
 

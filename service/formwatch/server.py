@@ -73,6 +73,7 @@ async def _run(
             await stack.enter_async_context(serving(service))
         sys.setswitchinterval(_SWITCH_INTERVAL_S)
         # A full collection over all that the libraries have loaded would hold up several frames.
+        gc.collect()
         gc.freeze()
         gc.set_threshold(2000)
         for stop in (signal.SIGINT, signal.SIGTERM):

@@ -177,6 +177,13 @@ def test_profiles_and_cell_extremes_match_numpy(height, width, dtype, seed):
     assert measured.saturated_share == (pixels >= top - 9).mean()
 
 
+def test_a_very_wide_bright_frame_does_not_overflow_the_sums():
+    pixels = np.full((17, 9001), 255, np.uint8)
+    measured = measure(pixels, 255, levels=1)
+    assert set(measured.row_means) == set(measured.column_means) == {255}
+    assert measured.saturated_share == 1
+
+
 def test_the_lamp_is_found_and_leaves_no_trace():
     y, x = grid((192, 256))
     profile = 1 + 0.25 * x - 0.05 * y - 0.2 * (x * x - 1 / 3) + 0.04 * x * y - 0.1 * (y * y - 1 / 3)

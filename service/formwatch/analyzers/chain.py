@@ -31,9 +31,9 @@ class AnalyzerChain:
 
     def prepare(self, reference: FormationModel | None) -> None:
         """Compile all that frames will need under this reference. Safe from any thread."""
-        self.meter.prepare(reference)
         for analyzer in self.analyzers:
             analyzer.prepare(reference)
+        self.meter.prepare(reference)  # Last, because another process may be compiling it.
 
     def add(self, frame: Frame) -> tuple[MeasuredFrame, Window | None]:
         """Analyse a frame. Return it as measured, and the window if this frame ends one."""

@@ -1,5 +1,6 @@
 """`formwatch serve`."""
 
+import gc
 import logging
 import os
 import signal
@@ -9,6 +10,11 @@ from pathlib import Path
 from typing import Annotated
 
 import typer
+
+from formwatch.texture import precompile
+
+# Importing and compiling make many objects. The server lowers this again once it runs.
+_STARTING_GC_THRESHOLD = 200_000
 
 
 def serve(
@@ -32,6 +38,8 @@ def serve(
     for package in ("formwatch", "formwatch_drivers"):
         logging.getLogger(package).setLevel(logging.INFO)
 
+    precompile.start()
+    gc.set_threshold(_STARTING_GC_THRESHOLD)
     from formwatch.config import load_config
 
     loaded = load_config(config)

@@ -1,5 +1,6 @@
 """Putting the service together from its configuration."""
 
+import itertools
 import logging
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
@@ -104,7 +105,10 @@ def _learn_demonstration(
     """Learn from good paper that is simulated ahead of time, so that the first frame is judged."""
     camera, chain = config.cameras[name].make_camera(), make_chain(config, name)
     assert isinstance(camera, SimulatedCamera)
-    windows = [chain.add(camera.render(n / 60))[1] for n in range(_DEMONSTRATION_FRAMES)]
+    frames = (camera.render(n / 60) for n in range(_DEMONSTRATION_FRAMES))
+    first = next(frames)  # The simulator compiles while another process compiles the signature.
+    chain.prepare(None)
+    windows = [chain.add(frame)[1] for frame in itertools.chain([first], frames)]
     parts = [
         r.samples for window in windows if window for r in window.results.values() if r.samples
     ]

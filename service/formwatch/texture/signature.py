@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from formwatch.errors import UsageError
+from formwatch.texture import precompile
 from formwatch.texture.illumination import survey
 from formwatch.texture.indices import band_variances
 from formwatch.texture.lanes import LANES
@@ -154,6 +155,7 @@ def difference_deviations(first: Measurement, second: Measurement, wavelet: str)
 
 def prepare(wavelet: str, dtype: DTypeLike) -> None:
     """Compile, or load, all that measuring and comparing such frames will need."""
+    precompile.wait()
     blank = measure(np.zeros((16, 16), dtype), 1, wavelet=wavelet, levels=THUMBNAIL_LEVEL + 1)
     difference_deviations(blank, blank, wavelet)
 

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from formwatch.texture.illumination import CELL_ROWS
+from formwatch.texture.lanes import keep_rolled
 from formwatch_drivers.jit import inlined, kernel, read_only
 
 Floats = NDArray[np.float32]
@@ -86,6 +87,7 @@ def find_marks(
     squares, steps = (single(fit[3]), single(fit[4]), single(fit[5])), (2 / width, 2 / height)
     light = single(black), constant, linear, squares, (single(steps[0]), single(steps[1])), gains
     for search in searches:
+        keep_rolled()
         n_marks = _search(pixels, light, search, work, n_marks)
     return int(n_marks)
 
@@ -193,10 +195,13 @@ def _measure(
     height, width = pixels.shape
     mark, plateau = work.marks[index], 0.0
     for i in range(start, end):
+        keep_rolled()  # Marks are few and small: vectorising these loops would only slow a start.
         plateau = max(plateau, work.contrasts[i])
     for _ in range(3):  # The mean of the upper pixels moves down from the peak to the plateau.
+        keep_rolled()
         total, n_upper, level = 0.0, 0, _PLATEAU_SHARE * plateau
         for i in range(start, end):
+            keep_rolled()
             if work.contrasts[i] >= level:
                 total, n_upper = total + work.contrasts[i], n_upper + 1
         plateau = total / n_upper
@@ -210,19 +215,23 @@ def _measure(
             first = n_seen * _N_SAMPLES // n_upper
             n_seen += 1
             for sample in range(first, n_seen * _N_SAMPLES // n_upper):
+                keep_rolled()
                 mark[_FIRST_SAMPLE + sample] = y * width + x
 
     # A streak or the seam goes on past two opposite sides of the box, and the light centre of a
     # droplet has a dark rim further out. A defect has plain paper all round.
     size, base, lasting, rim = min(right - left, bottom - top) + 1, 0.0, 0.0, 0.0
     for step in range(_N_SURROUNDS):
+        keep_rolled()
         gap = _SURROUND_GAP + step * size // _N_SURROUNDS
         ends = n_ends = sides = n_sides = 0.0
         for y in range(top - gap, bottom + gap + 1, bottom - top + 2 * gap):
             for x in range(left, right + 1 if 0 <= y < height else left):
+                keep_rolled()
                 ends, n_ends = ends + _contrast(pixels, paper, y, x), n_ends + 1
         for x in range(left - gap, right + gap + 1, right - left + 2 * gap):
             for y in range(top, bottom + 1 if 0 <= x < width else top):
+                keep_rolled()
                 sides, n_sides = sides + _contrast(pixels, paper, y, x), n_sides + 1
         ends, sides = sign * ends / max(n_ends, 1.0), sign * sides / max(n_sides, 1.0)
         rim = max(rim, -(ends + sides) / 2)
@@ -231,6 +240,7 @@ def _measure(
 
     area = sum_x = sum_y = sum_xx = sum_xy = sum_yy = 0.0
     for i in range(start, end):
+        keep_rolled()
         share = ((work.contrasts[i] - base) / (plateau - base) - 0.5) / _EDGE_SOFTNESS + 0.5
         share = min(max(share, 0.0), 1.0)
         v, u = float(work.places[i, 0] - top), float(work.places[i, 1] - left)

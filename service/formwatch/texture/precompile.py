@@ -1,0 +1,29 @@
+"""Compiling the signature's kernels in a second process, while a service does its other work.
+
+Numba compiles in one thread. The process fills its cache, or ends at once if that is full.
+"""
+
+import subprocess
+import sys
+
+_PROGRAM = """
+import gc, os
+gc.disable()
+from formwatch.texture.signature import prepare
+prepare("db4", "uint8")
+os._exit(0)
+"""
+_processes: list[subprocess.Popen[bytes]] = []
+
+
+def start() -> None:
+    """Start compiling for the usual frames. If that fails, `signature.prepare` still compiles."""
+    quiet = subprocess.DEVNULL
+    command = [sys.executable, "-P", "-c", _PROGRAM]
+    _processes.append(subprocess.Popen(command, stdin=quiet, stdout=quiet, stderr=quiet))
+
+
+def wait() -> None:
+    """Wait for the process, if one was started."""
+    for process in _processes:
+        process.wait()
