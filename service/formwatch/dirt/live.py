@@ -5,8 +5,9 @@ its window, drops of water that run down it, and the wire's seam.
 """
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
+import cv2
 import numpy as np
 from numpy.typing import DTypeLike
 
@@ -81,6 +82,10 @@ class LiveDirt:
         if measured is not None and last is not None and self._is_clean(frame, measured, last):
             last.n_screened += 1
             return last.clean
+        if last is not None and last.n_screened:  # Each of those frames was clean.
+            self._scores = cast(
+                Levels, cv2.subtract(self._scores, np.full(1, float(last.n_screened)))
+            )
         self._last = None
         try:
             search = self._search(frame)
