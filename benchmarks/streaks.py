@@ -1,6 +1,6 @@
 """Streaks and the web's edge, on simulated frames. The normal CD structure is that of real paper.
 
-`--runs N` sets the number of random cases in each group. The default takes about a minute.
+`--runs N` sets the number of random cases in each group. The default takes about 40 s.
 """
 
 import argparse
@@ -172,7 +172,7 @@ def timed(function, times):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--runs", type=int, default=8)
+    parser.add_argument("--runs", type=int, default=3)
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
     rng = np.random.default_rng(options.seed)
