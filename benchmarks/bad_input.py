@@ -31,7 +31,7 @@ rng = random.Random(0)
 
 
 def formwatch(*arguments):
-    """Give what went wrong in a command, or None."""
+    """Return what went wrong in a command, or None."""
     command = [sys.executable, "-m", "formwatch", *map(str, arguments)]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
         resource.prlimit(process.pid, resource.RLIMIT_DATA, (GIGABYTES * 2**30,) * 2)
@@ -115,7 +115,8 @@ def main(scratch):
     for suffix in ".png", ".tif", ".bmp", ".jpg", ".ppm":
         images += damaged(cv2.imencode(suffix, picture)[1].tobytes(), 300)
     write(scratch / "images", images, ".png")
-    readers = ("signature",), ("score", formation), ("dirt", "count", "--dpi", 600)
+    dpi = "--dpi", 600
+    readers = ("signature",), ("measure", *dpi), ("score", formation), ("dirt", "count", *dpi)
     commands = [(*reader, scratch / "images") for reader in readers]
 
     oversized = [b"[" * 1_000_000, b"a = " + b"[" * 100_000, b" " * 200_000_000]
@@ -132,7 +133,7 @@ def main(scratch):
     with ThreadPoolExecutor(2) as pool:
         faults = [fault for fault in pool.map(lambda each: formwatch(*each), commands) if fault]
     print(*faults, sep="\n")
-    report("images, each through three commands", len(images))
+    report("images, each through four commands", len(images))
     report("models and configurations", len(commands) - len(readers))
     report(
         f"crashes, unclear errors, or over {GIGABYTES} GB or {SECONDS} s", len(faults), at_most=0

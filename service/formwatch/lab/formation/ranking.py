@@ -62,16 +62,20 @@ def rank_samples(samples: Mapping[str, Sequence[MeasuredSheet]]) -> list[RankedS
 def _summarise(name: str, sheets: Sequence[MeasuredSheet]) -> RankedSample:
     indices = np.array([_index(sheet) for sheet in sheets])
     count = len(sheets)
-    error = math.hypot(*(_index(s) * s.pictures.relative_error for s in sheets)) / count
-    if count > 1:  # A few sheets may agree by chance, more closely than each one is known.
-        error = max(error, indices.std(ddof=1) / math.sqrt(count))
+    within = math.hypot(*(_index(s) * s.pictures.relative_error for s in sheets)) / count
+    # Neighbouring blocks are not quite independent, so only half of them count.
+    estimates = [(within, count * (BLOCKS**2 // 2))]
+    if count > 1:
+        estimates.append((float(indices.std(ddof=1)) / math.sqrt(count), count - 1))
+    # A few sheets may agree by chance, more closely than each one is known. Take the wider.
+    error, degrees_of_freedom = max(estimates, key=lambda each: each[0] * _t_quantile(each[1]))
     results = [sheet.formation for sheet in sheets]
     return RankedSample(
         name,
         sheets,
         float(indices.mean()),
-        float(error),
-        count - 1 or BLOCKS**2 // 2,  # Neighbouring blocks are not quite independent.
+        error,
+        degrees_of_freedom,
         _mean(result.floc_size_mm for result in results),
         _mean(result.anisotropy for result in results),
         tuple(
