@@ -67,8 +67,9 @@ class Image:
         if self.gamma == 1 and self.full_scale.bit_length() == self.bits:
             full_scale = self.full_scale
         dtype: Any = np.uint8 if full_scale <= 255 else np.uint16
-        if self.gamma == 1 and full_scale == self.full_scale:
-            grey = _grey(self.pixels).astype(dtype, copy=False)
+        step, remainder = divmod(self.full_scale, full_scale)
+        if self.gamma == 1 and not remainder:
+            grey = _grey(self.pixels // step if step > 1 else self.pixels).astype(dtype, copy=False)
             return Frame(np.ascontiguousarray(grey), full_scale, lossy=self.lossy)
         table = np.rint(self.light_table() * full_scale).astype(dtype)
         grey = np.empty((len(self.pixels), self.pixels.shape[1]), dtype)
