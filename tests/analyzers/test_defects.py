@@ -4,8 +4,11 @@ import pytest
 
 from benchmarks.drawn_defects import draw, expose, paper, run
 from formwatch.analyzers.base import CameraSetup
+from formwatch.analyzers.chain import AnalyzerChain
 from formwatch.analyzers.defects import DefectAnalyzer
 from formwatch.analyzers.defects.settings import DefectSettings
+from formwatch.analyzers.measuring import FrameMeter
+from formwatch.analyzers.registry import ANALYZERS
 from formwatch.core.geometry import CameraGeometry
 from formwatch_drivers.images import list_images, read_frame
 from formwatch_drivers.simulated import Conditions, SimulatedCamera
@@ -134,6 +137,19 @@ def test_real_paper_shows_only_the_hole_that_is_drawn_on_it(outside_data):
         pictures = [np.rot90(scan / scan.mean(), turns).copy() for turns in range(4)]
         draw(pictures[2], 100, 300, 100, 2.2)
         assert run(map(expose, pictures), GEOMETRY).totals.counts == (1, 0, 0), path
+
+
+def test_a_flood_of_holes_does_not_move_the_formation_index():
+    camera, setup, indices = SimulatedCamera(width=384, height=288), CameraSetup(GEOMETRY), []
+    names = "defects", "image_quality", "formation"
+    analyzers = [kind(setup) for kind in ANALYZERS if kind.name in names]
+    chain = AnalyzerChain(FrameMeter(setup), analyzers)
+    for i in range(161):
+        if i == 60:
+            camera.conditions = Conditions(defect="hole", defect_size_mm=2, defects_per_m2=5000)
+        if window := chain.add(camera.render(i / 60))[1]:
+            indices.append(window.results["formation"].values["formation_index"])
+    assert indices[3:] == pytest.approx([indices[2]] * 5, rel=0.04)
 
 
 def test_it_needs_the_pixel_size():

@@ -28,7 +28,7 @@ class DefectAnalyzer(Analyzer):
     """A frame's defects are counted when the next frame has shown that they moved on."""
 
     name = "defects"
-    order = 20
+    order = 5  # Before image quality takes its sample, so that a flood can be covered first.
     signals = (*RATES, LARGEST_HOLE, IN_VIEW, MIN_CONTRAST)
     event_types = (DEFECTS,)
     totals_type = DefectTotals
@@ -81,7 +81,7 @@ class DefectAnalyzer(Analyzer):
         self._contrast_sum += found.min_contrast
         self._length_m += shape[0 if self._md_vertical else 1] * self._pixel_size_mm / 1e3
         self._area_m2 += shape[0] * shape[1] * self._pixel_size_mm**2 / 1e6
-        self._mask.apply(frame, found.marks)
+        self._mask.apply(frame, found)
 
     def flush(self, window: Window) -> Result:
         totals = self._totals_of(window)

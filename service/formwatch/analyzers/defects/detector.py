@@ -55,6 +55,8 @@ class Inspection:
     is_hole: Flags = field(default_factory=lambda: _NO_FLAGS)
     is_repeat: Flags = field(default_factory=lambda: _NO_FLAGS)
     """Whether the defect was already counted in the frame before, which overlaps this one."""
+    all_marks: Marks = field(default_factory=lambda: _NO_MARKS)
+    """Including the ignored ones."""
     n_ignored: int = 0
     """How many other marks were taken for the window, a droplet, a streak, the seam or the edge."""
 
@@ -129,7 +131,7 @@ class DefectDetector:
         found = Inspection(frame, measured.origin, black, light_limit)
         if not count:
             return found
-        found.marks = self._work.marks[:count].copy()
+        found.marks = found.all_marks = self._work.marks[:count].copy()
         found.is_hole = found.is_repeat = np.zeros(count, np.bool_)
         self._ignore_droplets(found)
         if before is not None:

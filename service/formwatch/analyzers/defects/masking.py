@@ -6,6 +6,7 @@ import numpy as np
 
 from formwatch.analyzers.base import MeasuredFrame
 from formwatch.analyzers.defects import marks as m
+from formwatch.analyzers.defects.detector import Inspection
 from formwatch.texture.signature import measure
 from formwatch_drivers.frame import Pixels
 
@@ -25,14 +26,17 @@ class DefectMask:
         self._share_with_defects = 0.0
         self._clean: Pixels | None = None
 
-    def apply(self, measured: MeasuredFrame, marks: m.Marks) -> None:
+    def apply(self, measured: MeasuredFrame, found: Inspection) -> None:
+        marks = found.marks
         self._share_with_defects += _SMOOTHING * ((len(marks) > 0) - self._share_with_defects)
         if not len(marks):
             self._clean = measured.frame.pixels
         elif self._share_with_defects < _FLOOD_SHARE or len(marks) > _MAX_COVERED:
             measured.has_defect = True
         else:
-            self._cover(measured, marks)
+            # In a flood, some defects fall on those of the frame before and look fixed. Covering a
+            # mark that really is fixed changes nothing.
+            self._cover(measured, found.all_marks)
 
     def _cover(self, measured: MeasuredFrame, marks: m.Marks) -> None:
         frame, spec, original = measured.frame, measured.spec, measured.measurement
