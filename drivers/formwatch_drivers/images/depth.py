@@ -7,7 +7,7 @@ import numpy as np
 from formwatch_drivers.frame import Pixels
 
 MIN_BITS, MAX_BITS = 8, 16
-_SAMPLED_PIXELS = 2**16
+_SAMPLED_ROWS = 16
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,7 +27,7 @@ class Values:
 
     def __init__(self, pixels: Pixels) -> None:
         self._highest = int(pixels.max())
-        self._sample = pixels[:: max(1, pixels.size // _SAMPLED_PIXELS)]
+        self._sample = pixels[:: max(1, len(pixels) // _SAMPLED_ROWS)]
         used = int(np.bitwise_or.reduce(self._sample, axis=None))
         # A single level is a multiple of something by chance, unless it is the sensor's ceiling.
         varied = self._sample.min() < self._highest or self._highest >= 0xFF00
