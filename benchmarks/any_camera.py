@@ -90,5 +90,5 @@ def main(n_cameras):
 
 if __name__ == "__main__":
     with threadpool_limits(1):
-        main(int(sys.argv[1]) if len(sys.argv) > 1 else 12)
+        main(int(sys.argv[1]) if len(sys.argv) > 1 else 6)
     finish()

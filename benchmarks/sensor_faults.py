@@ -37,7 +37,7 @@ def main():
             line = Line(settings=TIGHT)
             line.learn()
             line.run(3)
-            during = line.run(6, fault=fault, severity=size)
+            during = line.run(7, fault=fault, severity=size)
             if any(each.alarms for each in during + line.run(6)):
                 alarmed.append((fault, size))
             if expected not in (during[-1].faults or {None}):

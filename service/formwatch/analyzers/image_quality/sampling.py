@@ -20,7 +20,7 @@ _MIN_PAIR_INTERVAL_S = 0.014
 _MAX_PAIRED_FRAMES = 20
 _MARK_INTERVAL_S = 3.0
 _MARK_FRAMES = 3
-_MARK_AVERAGED = 12
+_MARK_AVERAGED = 24
 _MARK_OUTDATED_CHANGE = 0.12  # in the logarithm of a fine band
 _MARK_UNSTEADY = 0.12  # of a band's variance
 
@@ -117,6 +117,7 @@ class _MarkAverage:
         self._average: Floats = np.empty(0)
         self._bands: Floats = np.empty(0)
         self._due_s = 0.0
+        self._is_settled = False
 
     def update(self, frames: list[Frame], rows: Floats, duration_s: float) -> Floats:
         columns = self._sampler.columns
@@ -127,11 +128,11 @@ class _MarkAverage:
             self._recent.clear()
         if self._recent and self._due_s > 0:
             return self._average
-        for frame in frames[-1 if self._recent else -_MARK_FRAMES :]:
+        for frame in frames[-1 if self._recent and self._is_settled else -_MARK_FRAMES :]:
             self._recent.append(self._sampler.wire_mark(frame) ** 2)
         # A mesh of nearly two pixels shows more strongly in some frames than in others.
         scatter = np.std(self._recent, axis=0)[:-1] / np.exp(2 * bands)
-        is_settled = len(self._recent) >= _MARK_FRAMES and scatter.max() < _MARK_UNSTEADY
-        self._due_s = _MARK_INTERVAL_S if is_settled else 0.0
+        self._is_settled = len(self._recent) > _MARK_FRAMES and scatter.max() < _MARK_UNSTEADY
+        self._due_s = _MARK_INTERVAL_S if self._is_settled else 0.0
         self._average, self._bands = np.asarray(np.sqrt(np.mean(self._recent, axis=0))), fine
         return self._average
