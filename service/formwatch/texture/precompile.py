@@ -1,6 +1,7 @@
-"""Compiling the signature's kernels in a second process, while a service does its other work.
+"""Compiling the chart and the signature in a second process, while a service does its other work.
 
-Numba compiles in one thread. The process fills its cache, or ends at once if that is full.
+Numba compiles in one thread. The process fills its cache, or ends at once if that is full. The
+chart comes first, so that it is ready before the service asks for it.
 """
 
 import subprocess
@@ -9,8 +10,10 @@ import sys
 _PROGRAM = """
 import gc, os
 gc.disable()
-from formwatch.texture.signature import prepare
-prepare("db4", "uint8")
+from formwatch.mspc import rise_chart
+from formwatch.texture import signature
+rise_chart.prepare()
+signature.prepare("db4", "uint8")
 os._exit(0)
 """
 _processes: list[subprocess.Popen[bytes]] = []
