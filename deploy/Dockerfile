@@ -5,10 +5,10 @@ RUN pip install --no-cache-dir "uv<1"
 ENV UV_PROJECT_ENVIRONMENT=/opt/formwatch UV_PYTHON_DOWNLOADS=never
 WORKDIR /source
 COPY pyproject.toml uv.lock README.md ./
-RUN uv sync --locked --no-dev --extra opcua --no-install-project
+RUN uv sync --locked --no-dev --all-extras --no-install-project
 COPY drivers drivers
 COPY service service
-RUN uv sync --locked --no-dev --extra opcua --no-editable
+RUN uv sync --locked --no-dev --all-extras --no-editable
 
 FROM python:3.11-slim-bookworm
 RUN useradd --uid 10001 --user-group --no-create-home --shell /usr/sbin/nologin formwatch \

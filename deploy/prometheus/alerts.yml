@@ -15,10 +15,20 @@ groups:
             {{ if eq $labels.simulated "true" }}SIMULATED: {{ end -}}
             Formation is out of limits at camera {{ $labels.camera }}
 
+      - alert: SheetDefectAlarm
+        expr: >
+          max without (state)
+          (formwatch_alarm_listed{kind=~"streak|hole|periodic", state=~"unacknowledged|acknowledged"})
+          == 1
+        annotations:
+          summary: >-
+            {{ if eq $labels.simulated "true" }}SIMULATED: {{ end -}}
+            The {{ $labels.kind }} alarm is active at camera {{ $labels.camera }}
+
       - alert: FormwatchAlarm
         expr: >
           max without (state)
-          (formwatch_alarm_listed{kind!~"formation|index_limit", state=~"unacknowledged|acknowledged"})
+          (formwatch_alarm_listed{kind!~"formation|index_limit|streak|hole|periodic", state=~"unacknowledged|acknowledged"})
           == 1
         annotations:
           summary: >-
@@ -52,6 +62,13 @@ groups:
           summary: >-
             {{ if eq $labels.simulated "true" }}SIMULATED: {{ end -}}
             The computer cannot keep up with camera {{ $labels.camera }}
+
+      - alert: FormwatchLosingHistory
+        expr: increase(formwatch_history_writes_dropped_total[10m]) > 0
+        labels:
+          priority: medium
+        annotations:
+          summary: formwatch cannot write to its disk, and is discarding history
 
       # Silent, stalled, some other program on its port, or not scraped at all.
       - alert: FormwatchDown

@@ -121,3 +121,24 @@ tests:
         exp_alerts:
           - exp_labels: {job: formwatch, priority: high}
             exp_annotations: {summary: "formwatch is not working, so no alarm can be raised"}
+
+  - name: a defect of the sheet has an alert of its own, and so has lost history
+    interval: 1m
+    input_series:
+      - series: formwatch_alarm_listed{camera="wire", kind="hole", priority="high", simulated="false", state="unacknowledged"}
+        values: "1"
+      - series: formwatch_history_writes_dropped_total
+        values: 0 0 40
+    alert_rule_test:
+      - eval_time: 0m
+        alertname: SheetDefectAlarm
+        exp_alerts:
+          - exp_labels: {camera: wire, kind: hole, priority: high, simulated: "false"}
+            exp_annotations: {summary: The hole alarm is active at camera wire}
+      - {eval_time: 0m, alertname: FormwatchAlarm}
+      - {eval_time: 1m, alertname: FormwatchLosingHistory}
+      - eval_time: 2m
+        alertname: FormwatchLosingHistory
+        exp_alerts:
+          - exp_labels: {priority: medium}
+            exp_annotations: {summary: "formwatch cannot write to its disk, and is discarding history"}
