@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import pywt
+from scipy.signal import lfilter
 
 from benchmarks.causes import mill_days, mill_trial, rates
 from formwatch.mspc.causes import rank_causes
@@ -134,3 +135,18 @@ def test_bad_input_is_named(change, message):
     arguments = dict(zip(("times_s", "target", "variables"), example(), strict=True))
     with pytest.raises(ValueError, match=message):
         rank_causes(**arguments | change)
+
+
+@pytest.mark.parametrize(("response_s", "back_s"), [(0.1, 9999), (40, 9999), (3, 3500)])
+def test_a_changed_setpoint_is_named_and_an_unrelated_step_is_not(response_s, back_s):
+    rng, times_s = np.random.default_rng(5), np.arange(3900)
+    setpoint = 1 - 0.02 * ((times_s >= 3400) & (times_s < back_s))
+    others = {f"x{n}": rng.normal(size=3900).cumsum() for n in range(30)}
+    others["earlier"] = 1.0 * (times_s > 2700)
+    pole = np.exp(-1 / response_s)
+    response = lfilter([1 - pole], [1, -pole], np.r_[np.zeros(25), 1 - setpoint[:-25]])
+    index = 4 + 40 * response + rng.normal(0, 0.03, 3900)
+    first, *rest = rank_causes(times_s, index, others | {"setpoint": setpoint})
+    assert (first.name, first.significant, first.direction) == ("setpoint", True, -1)
+    assert 24 <= first.lag_s <= 26 + response_s
+    assert "earlier" not in significant(rest)

@@ -33,10 +33,10 @@ def test_a_trend_is_the_mean_of_what_was_known_even_if_the_variables_change(db, 
 
 
 @pytest.mark.parametrize(("effect", "words"), [(-2, "fell about 20 s after ratio"), (0, "None of")])
-def test_a_variable_that_moved_with_the_index_is_named_with_its_lag(db, effect, words):
+def test_one_step_in_a_variable_is_named_with_its_lag(db, effect, words):
     rng = np.random.default_rng(1)
     walks = rng.normal(0, 0.002, (3, 1500)).cumsum(axis=1)
-    ratio = 1 + rng.normal(0, 0.001, 1500) - 0.3 * np.repeat(rng.random(30), 50)
+    ratio = 1 + rng.normal(0, 0.001, 1500) - 0.3 * (np.arange(1500) >= 1400)
     index = 4 + rng.normal(0, 0.02, 1500) + walks[2] + effect * (np.roll(ratio, 20) - 1)
     for n in range(20, 1500):
         values = {"vacuum": walks[0, n], "ratio": ratio[n], "steam": walks[1, n], "fixed": 7.0}

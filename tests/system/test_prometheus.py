@@ -97,7 +97,8 @@ def test_an_alarm_fires_the_alert_and_fills_the_dashboard_until_it_is_shelved(se
     assert wanted.items() <= alert["labels"].items()
     assert alert["annotations"]["summary"].startswith("SIMULATED: Formation is out of limits")
 
-    # Some values exist only while there is something to measure. One needs both edges in view.
+    # Some values exist only while there is something to measure. One needs both edges in view,
+    # and one finer pixels.
     service.simulate(
         streak_percent=8, periodic_percent=3, periodic_wavelength_mm=20, edge_percent=20
     )
@@ -105,7 +106,7 @@ def test_an_alarm_fires_the_alert_and_fills_the_dashboard_until_it_is_shelved(se
     for target in (target for panel in DASHBOARD["panels"] for target in panel.get("targets", ())):
         expression = filled_in(target["expr"], service)
         found = prometheus.query(expression)
-        while not found and "web_width" not in expression:
+        while not found and not re.search("web_width|0.25-0.5", expression):
             assert time.monotonic() < deadline_s, f"no data for {expression}"
             time.sleep(0.2)
             found = prometheus.query(f"last_over_time(({expression})[5m:1s])")

@@ -5,6 +5,7 @@ changes, at several time scales and lags: wavelet cross-correlation with the Haa
 (Whitcher, Guttorp and Percival 2000). Standard errors follow Bartlett (1935), and p-values are
 Bonferroni-corrected for every variable, scale and lag that was tried. The significant variables
 come first. Within each part, the order is that of the Bayes factors, multiplied over the scales.
+Single large steps are compared apart, in `causes_steps`.
 """
 
 import math
@@ -16,7 +17,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from formwatch.mspc.causes_correlation import MIN_PAIRS, Correlations, correlate
-from formwatch.mspc.causes_series import Floats, resample
+from formwatch.mspc.causes_series import EvenSeries, Floats, resample
+from formwatch.mspc.causes_steps import Coincidence, coincidence, find_steps
 
 _DEFAULT_MAX_LAG_S = 3600.0
 _SCALE_RATIO = 4
@@ -101,7 +103,9 @@ def rank_causes(
     widths = [1]
     while even.steps >= 2 * MIN_PAIRS * _SCALE_RATIO * widths[-1]:
         widths.append(_SCALE_RATIO * widths[-1])
-    scales = [correlate(even.changes(width), even.deviations, width, max_lag) for width in widths]
+    changes = {width: even.changes(width) for width in widths}
+    scales = [correlate(changes[width], even.deviations, width, max_lag) for width in widths]
+    stepped = _coincident_steps(even, changes, max_lag, alpha)
 
     z = np.array([scale.z for scale in scales])
     best, strengths = z.argmax(axis=0), z.max(axis=0)
@@ -112,18 +116,21 @@ def rank_causes(
         for row, index in enumerate(best)
     ]
     evidence = np.where(strengths > 0, sum(scale.log_bayes_factor for scale in scales), -np.inf)
+    stepped = {row: step for row, step in stepped.items() if p_values[row] >= alpha}
+    for row, step in stepped.items():
+        p_values[row], evidence[row] = step.p_value, np.inf
     ranking = sorted(range(len(names)), key=lambda row: (p_values[row] >= alpha, -evidence[row]))
     groups = _group(ranking, [scales[index] for index in best])
 
     def describe(row: int) -> Cause:
-        scale = scales[best[row]]
+        scale, step = scales[best[row]], stepped.get(row)
         return Cause(
             name=names[row],
-            lag_s=float(scale.lag_steps[row] * even.step_s),
+            lag_s=float((step.lag_steps if step else scale.lag_steps[row]) * even.step_s),
             strength=float(strengths[row]),
             significant=p_values[row] < alpha,
-            direction=int(np.sign(scale.correlation[row])),
-            slope=float(scale.slope[row]),
+            direction=int(np.sign(step.slope if step else scale.correlation[row])),
+            slope=step.slope if step else float(scale.slope[row]),
             change=float(even.ranges[row + 1]),
             correlation=float(scale.correlation[row]),
             scale_s=widths[best[row]] * even.step_s,
@@ -133,6 +140,19 @@ def rank_causes(
         )
 
     return [describe(row) for row in ranking]
+
+
+def _coincident_steps(
+    even: EvenSeries, changes: dict[int, Floats], max_lag: int, alpha: float
+) -> dict[int, Coincidence]:
+    """Return the variables whose large steps came just before the target's, by row."""
+    target = find_steps(changes, 0, even.ranges[0])
+    rows = range(1, len(even.ranges)) if target else ()
+    steps = [find_steps(changes, row, even.ranges[row]) for row in rows]
+    # Variables that step at one moment had only one chance of coinciding.
+    moments = len({step.place for each in steps for step in each})
+    found = (coincidence(target, each, moments, max_lag, even.steps) for each in steps)
+    return {row: each for row, each in enumerate(found) if each and each.p_value < alpha}
 
 
 def _group(ranking: list[int], best_scales: list[Correlations]) -> dict[int, list[int]]:
