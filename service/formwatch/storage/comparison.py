@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from formwatch.errors import UsageError
 from formwatch.storage.series import STORED, SUMMARY_STEPS_S, mean_of, table_for
 
-_QUANTITIES = [name for name, signal in STORED.items() if signal.paper_property]
+QUANTITIES = [name for name, signal in STORED.items() if signal.paper_property]
 # Seconds are correlated, so a period's scatter is estimated by the method of batch means.
 _BATCHES = 10
 _MIN_SUMMARIES = 200
@@ -35,8 +35,11 @@ def compare(
 ) -> list[Difference]:
     """`wander` is the relative deviation of normal slow wander, which short periods hide."""
     differences = []
-    batches_a, batches_b = _batch_means(db, camera, a, "A"), _batch_means(db, camera, b, "B")
-    for name, in_a, in_b in zip(_QUANTITIES, batches_a.T, batches_b.T, strict=True):
+    batches_a, batches_b = (
+        batch_means(db, camera, a, "period A"),
+        batch_means(db, camera, b, "period B"),
+    )
+    for name, in_a, in_b in zip(QUANTITIES, batches_a.T, batches_b.T, strict=True):
         mean_a, mean_b = float(in_a.mean()), float(in_b.mean())
         if math.isnan(mean_a + mean_b):
             continue
@@ -51,16 +54,16 @@ def compare(
     return differences
 
 
-def _batch_means(
+def batch_means(
     db: Connection, camera: str, period: tuple[float, float], name: str
 ) -> NDArray[np.float64]:
     """Return a row of means for each batch. A long period is read from its whole summaries."""
     start_s, end_s = period
     unit_s = max((s for s in SUMMARY_STEPS_S if s * _MIN_SUMMARIES <= end_s - start_s), default=1)
-    valid = "measured" if unit_s == 1 else " OR ".join(f"{name}_n" for name in _QUANTITIES)
-    columns = [n if unit_s == 1 else f"{n}_sum, {n}_n" for n in _QUANTITIES]
+    valid = "measured" if unit_s == 1 else " OR ".join(f"{name}_n" for name in QUANTITIES)
+    columns = [n if unit_s == 1 else f"{n}_sum, {n}_n" for n in QUANTITIES]
     rows = db.execute(
-        f"""SELECT {", ".join(mean_of(quantity, unit_s) for quantity in _QUANTITIES)} FROM (
+        f"""SELECT {", ".join(mean_of(quantity, unit_s) for quantity in QUANTITIES)} FROM (
             SELECT {", ".join(columns)}, ntile({_BATCHES}) OVER (ORDER BY time) AS batch
             FROM {table_for(unit_s)} WHERE camera = ? AND time >= ? AND time < ? AND ({valid})
         ) GROUP BY batch""",
@@ -68,7 +71,6 @@ def _batch_means(
     ).fetchall()
     if len(rows) < _BATCHES:
         raise UsageError(
-            f"period {name} has {len(rows) * unit_s} s of valid readings, "
-            f"and needs {_BATCHES * unit_s}"
+            f"{name} has {len(rows) * unit_s} s of valid readings, and needs {_BATCHES * unit_s}"
         )
     return np.array([tuple(row) for row in rows], float)

@@ -69,6 +69,17 @@ CREATE TABLE process_300 (
     id INTEGER PRIMARY KEY, time INTEGER, names INTEGER, means BLOB, counts BLOB,
     UNIQUE (time, names)
 );
+CREATE TABLE trial_runs (
+    id INTEGER PRIMARY KEY AUTOINCREMENT, trial TEXT, label TEXT, value REAL, start REAL, end REAL,
+    settling_s REAL, who TEXT
+);
+CREATE TABLE trial_pictures (
+    run INTEGER, camera TEXT, jpeg BLOB, width_mm REAL, UNIQUE (run, camera)
+);
+CREATE TABLE lab_values (
+    id INTEGER PRIMARY KEY AUTOINCREMENT, time REAL, serial INTEGER, reel TEXT, name TEXT,
+    value REAL, who TEXT, UNIQUE (serial, name)
+);
 
 -- Format 1 kept no sums for the reel being wound. `reels.add_old_readings` makes them gradually.
 CREATE TABLE reel_backlog AS
@@ -86,7 +97,9 @@ UPDATE state SET json = json_set(
 ) WHERE name = 'state' AND json_valid(json) AND json_type(json, '$.machine.written') = 'object'
 """
 
-HISTORY_FORMAT = DatabaseFormat((_HISTORY_1, _HISTORY_2), rescued_tables=("state", "marks"))
+HISTORY_FORMAT = DatabaseFormat(
+    (_HISTORY_1, _HISTORY_2), rescued_tables=("state", "marks", "trial_runs", "lab_values")
+)
 
 _MODELS_1 = """
 CREATE TABLE models (

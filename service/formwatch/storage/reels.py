@@ -41,6 +41,10 @@ def _statistics_of(name: str) -> dict[str, str]:
     return {f"{short}_{part}": attribute for part, attribute in parts.items()}
 
 
+def mean_column(name: str) -> str:
+    return next(iter(_statistics_of(name)))
+
+
 _FIELDS: dict[str, Any] = {
     **ReelRun.__annotations__,
     "grades": list[str],

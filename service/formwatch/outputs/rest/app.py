@@ -28,6 +28,7 @@ from formwatch.outputs.rest.routes import (
     plain_text,
     scans,
     simulator,
+    trial_runs,
     trials,
     web,
 )
@@ -44,6 +45,7 @@ _SUBJECTS = (
     history,
     analysis,
     web,
+    trial_runs,
     trials,
     scans,
     simulator,

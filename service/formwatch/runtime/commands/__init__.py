@@ -5,6 +5,7 @@ from formwatch.runtime.commands.analysis import AnalysisQueries
 from formwatch.runtime.commands.history import HistoryQueries
 from formwatch.runtime.commands.machine import MachineCommands
 from formwatch.runtime.commands.references import ReferenceCommands
+from formwatch.runtime.commands.trial_runs import LabValueCommands, TrialRunCommands
 from formwatch.runtime.commands.trials import TrialCommands
 from formwatch.runtime.monitor import Monitor
 from formwatch.runtime.snapshot import Snapshot
@@ -19,6 +20,8 @@ class Service:
         self.machine = MachineCommands(monitor)
         self.references = ReferenceCommands(monitor)
         self.trials = TrialCommands(monitor)
+        self.runs = TrialRunCommands(monitor)
+        self.lab_values = LabValueCommands(monitor)
         self.history = HistoryQueries(monitor)
         self.analysis = AnalysisQueries(monitor)
         self.scanner = monitor.scanner

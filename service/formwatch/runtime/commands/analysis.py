@@ -27,7 +27,7 @@ class AnalysisQueries(CommandGroup):
         if raised is None or raised.camera is None:
             raise NotFoundError(f"the journal has no alarm {alarm_id} of a camera")
         raised_s = raised.time.timestamp()
-        end_s = min(raised_s + _AFTER_ALARM_S, max(self._records.clock.now().unix_s, raised_s))
+        end_s = min(raised_s + _AFTER_ALARM_S, max(self._now_s, raised_s))
         return await self.causes(raised.camera, value, (raised_s - _BEFORE_ALARM_S, end_s))
 
     async def backtest(

@@ -22,6 +22,10 @@ class CommandGroup:
         self._config = monitor.config
         self._records = monitor.records
 
+    @property
+    def _now_s(self) -> float:
+        return self._records.clock.now().unix_s
+
     def _record_name(self, camera: str) -> str:
         """Return the key of a camera's records. Raise `NotFoundError` for an unknown camera."""
         return self._config.record_name(self._monitor.channel(camera).name)
