@@ -21,7 +21,9 @@ def test_identical_settings_seldom_have_a_winner(n_settings, run_s):
 
 def test_the_best_point_of_a_curve_lies_in_its_interval():
     rng, settings = np.random.default_rng(0), np.linspace(0.97, 1.03, 5)
-    covariance = 0.05**2 * statistics.wander_covariance([(400 * n, 400 * n + 300) for n in range(5)])
+    covariance = 0.05**2 * statistics.wander_covariance(
+        [(400 * n, 400 * n + 300) for n in range(5)]
+    )
     trials = rng.multivariate_normal(4 + 600 * (settings - 1.008) ** 2, covariance, 200)
     curves = [statistics.fit_curve(settings, means, covariance) for means in trials]
     assert np.mean([curve.low < 1.008 < curve.high for curve in curves]) >= 0.92

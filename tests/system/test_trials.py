@@ -18,7 +18,9 @@ from formwatch.storage.reels import ReelRun, close_reel
 from formwatch.storage.trial_runs import start_run, stop_run
 from tests.system.test_page import browser, page, press, visit  # noqa: F401
 
-CONFIG = '[cameras.wire]\ndriver = "simulated"\nwidth = 384\nheight = 288\nfps = 10\n[process.ratio]\n'
+CONFIG = (
+    '[cameras.wire]\ndriver = "simulated"\nwidth = 384\nheight = 288\nfps = 10\n[process.ratio]\n'
+)
 RATIOS = 0.97, 0.985, 1.0, 1.015, 1.03
 INDICES = [3.6 + 1500 * (ratio - 1.002) ** 2 for ratio in RATIOS]
 
@@ -96,5 +98,7 @@ def test_lab_values_are_compared_by_grade(service, page):  # noqa: F811
     expect(page.locator(".scatter i")).to_have_count(5)
     (grade,) = service.get("cameras/wire/lab-comparison")["grades"]
     line = linregress(INDICES, lab)
-    assert (grade["slope"], grade["r_squared"]) == pytest.approx((line.slope, line.rvalue**2), rel=0.02)
+    assert (grade["slope"], grade["r_squared"]) == pytest.approx(
+        (line.slope, line.rvalue**2), rel=0.02
+    )
     expect(page.locator("#lab-values")).to_contain_text(f"R² {grade['r_squared']:.2f}")

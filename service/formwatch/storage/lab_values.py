@@ -94,7 +94,8 @@ def compare_with_lab(
 ) -> LabComparison:
     """Compare the latest results called `name` with each reel's mean of `signal`, by grade."""
     rows = db.execute(
-        """SELECT v.*, report FROM lab_values v LEFT JOIN reels r ON r.serial = v.serial AND camera = ?
+        """SELECT v.*, report FROM lab_values v
+        LEFT JOIN reels r ON r.serial = v.serial AND camera = ?
         WHERE name = ? ORDER BY v.id DESC LIMIT ?""",
         [camera, name, _MAX_COMPARED],
     )

@@ -99,7 +99,7 @@ def trial_result(
 def _measured_runs(
     db: Connection, trial: str, camera: str, now_s: float
 ) -> tuple[list[TrialRun], list[Period], Floats, list[str]]:
-    """Return the runs with enough readings, their periods and batch means, and why others are out."""
+    """Return the usable runs, their periods and batch means, and why others are left out."""
     runs, periods, batches, left_out = [], [], [], []
     for run in list_runs(db, trial):
         period = run.start.timestamp() + run.settling_s, run.end.timestamp() if run.end else now_s

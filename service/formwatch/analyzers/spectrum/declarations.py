@@ -142,6 +142,5 @@ RULE = AlarmRule(
     "the circumference of the rolls, and the frequency with the pumps and screens.",
     deadband=0.15,
     judged_by="periodic_percent",
-    out_of_limits=True,
     modbus_register=222,
 )

@@ -123,7 +123,6 @@ STREAK_RULE = AlarmRule(
     "also names a smudge, clean the window first.",
     deadband=0.2,
     judged_by="streak_count",
-    out_of_limits=True,
     modbus_register=218,
 )
 WINDOW_LINE_RULE = AlarmRule(

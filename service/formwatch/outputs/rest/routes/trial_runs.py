@@ -94,7 +94,7 @@ async def list_lab_values(service: Running) -> list[LabValue]:
 
 @router.post("/lab-values", status_code=201)
 async def add_lab_value(service: Running, body: LabValueRequest, user: Anyone) -> LabValue:
-    """Enter a result for the latest reel of this number. It replaces an earlier one of that name."""
+    """Enter a result for the latest reel of this number. It replaces one of that name."""
     return await service.lab_values.add(str(body.reel), body.name, body.value, user.name)
 
 
