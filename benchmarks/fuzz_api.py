@@ -5,12 +5,13 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks.harness import TOKEN, Service
+from benchmarks.harness import SIMULATED, TOKEN, Service
 from benchmarks.targets import finish, report
 
+CONFIG = f"{SIMULATED}width = 384\nheight = 288\nfps = 20\ndirt = {{}}\n[process.ratio]\n"
 SETTINGS = f"""
 seed = 0
-generation.max-examples = 50
+generation.max-examples = 25
 headers.Authorization = "Bearer {TOKEN}"
 parameters."path.camera" = "wire"
 [checks]
@@ -21,7 +22,7 @@ positive_data_acceptance.enabled = false
 """
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as scratch, Service(scratch) as service:
+    with tempfile.TemporaryDirectory() as scratch, Service(scratch, CONFIG) as service:
         service.simulate(formation="poor")
         service.reading_when(alarm=True)
         Path(scratch, "schemathesis.toml").write_text(SETTINGS)

@@ -19,7 +19,7 @@ SIMULATED = '[cameras.wire]\ndriver = "simulated"\n'
 
 
 def wait_for(condition, timeout_s=60, every_s=0.05):
-    """Give the condition's first true result."""
+    """Return the condition's first true result."""
     deadline = time.monotonic() + timeout_s
     while not (result := condition()):
         if time.monotonic() > deadline:
@@ -74,7 +74,7 @@ class Service:
         )
 
     def stop(self, how=signal.SIGTERM):
-        """Give its exit status."""
+        """Return its exit status."""
         self.process.send_signal(how)
         try:
             return self.process.wait(30)
@@ -86,7 +86,7 @@ class Service:
         return self.http.request(method, f"/api/v1/{path}", json=body, **options)
 
     def ask(self, method, path, body=None, **options):
-        """Give the JSON of an answer that must be a success."""
+        """Return the JSON of an answer that must be a success."""
         response = self.call(method, path, body, **options)
         assert response.is_success, f"{method} {path}: {response.status_code} {response.text}"
         return response.json()
@@ -131,7 +131,7 @@ class Service:
         return psutil.Process(self.process.pid).memory_info().rss / 1e6
 
     def latency_s(self, share):
-        """Give the bucket's bound below which this share of frames was judged."""
+        """Return the bucket's bound below which this share of frames was judged."""
         buckets = Counter()
         for sample in self.samples():
             if sample.name == "formwatch_frame_latency_seconds_bucket":
@@ -153,8 +153,11 @@ class Service:
         return (last - first) / (end_s - start_s)
 
 
-def replay_config(folder, cameras=2, fps=0, count=64, **camera):
-    """Write simulated frames and fit a model to them; give the TOML that replays them."""
+def replay_config(folder, cameras=2, fps=0, count=64, tables="dirt = {}\n", **camera):
+    """Write simulated frames and fit a model to them. Return the TOML that replays them.
+
+    By default every analyzer is on.
+    """
     from formwatch_drivers.images import write_frame
     from formwatch_drivers.simulated import independent_frames
 
@@ -162,7 +165,9 @@ def replay_config(folder, cameras=2, fps=0, count=64, **camera):
     frames.mkdir(parents=True)
     for number, frame in enumerate(independent_frames(count, **camera)):
         write_frame(frames / f"{number}.png", frame)
-    fit = [sys.executable, "-m", "formwatch", "fit", frames, "-o", model]
+    fit = [sys.executable, "-m", "formwatch", "fit", frames, "-o", model, "--pixel-size-mm=0.2"]
     subprocess.run(fit, check=True, capture_output=True)
     table = f"driver = 'replay'\npath = '{frames}'\nmodel = '{model}'\npixel_size_mm = 0.2\n"
-    return "".join(f"[cameras.c{number}]\n{table}fps = {fps}\n" for number in range(cameras))
+    return "".join(
+        f"[cameras.c{number}]\n{table}{tables}fps = {fps}\n" for number in range(cameras)
+    )

@@ -2,18 +2,23 @@
 
 import itertools
 import random
+import re
 import signal
+import struct
+import sys
 import tempfile
 import threading
 import time
 from datetime import datetime
 
 import httpx
+from pymodbus.client import ModbusTcpClient
+from pymodbus.exceptions import ModbusException
 
 from benchmarks.harness import Service
 from benchmarks.targets import finish, report
 
-KILLS = 100
+KILLS = int(sys.argv[1]) if len(sys.argv) > 1 else 100
 # The link alarm comes between any two writes, which gives a supply of alarms to acknowledge.
 CONFIG = """
 [cameras.wire]
@@ -22,16 +27,29 @@ width = 256
 height = 192
 [machine]
 link_timeout_s = 0.001
+[modbus]
+port = 0
+write_from = ["127.0.0.1"]
 """
 
 
 def write_until_killed(service, numbers):
-    """Give the reels, acknowledgements and model versions that the service said it had taken."""
+    """Return the reels, acknowledgements and model versions that the service said it had taken.
+
+    Every other reel is written over Modbus.
+    """
+    plc = ModbusTcpClient(
+        "127.0.0.1", port=int(re.search(r"Modbus .* port (\d+)", service.log)[1]), retries=0
+    )
     reels, alarms, versions = [], [], []
     try:
         while True:
             reel = next(numbers)
-            service.ask("PUT", "machine", {"reel": reel})
+            if reel % 2:
+                service.ask("PUT", "machine", {"reel": reel})
+            else:
+                words = list(struct.unpack(">2H", struct.pack(">f", reel)))
+                assert not plc.write_registers(4, words).isError()
             reels.append(reel)
             time.sleep(0.002)
             versions.append(service.ask("POST", "cameras/wire/models/1/restore")["version"])
@@ -41,7 +59,8 @@ def write_until_killed(service, numbers):
                     and service.call("POST", f"alarms/{alarm['id']}/ack").is_success
                 ):
                     alarms.append(alarm["id"])
-    except httpx.TransportError:
+    except (httpx.TransportError, ModbusException, OSError):
+        plc.close()
         return reels, alarms, versions
 
 

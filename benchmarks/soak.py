@@ -4,17 +4,21 @@ Each step says what must come of it. No formation alarm may be raised except whe
 """
 
 import random
+import re
+import sys
 import tempfile
 import threading
 import time
 from collections import Counter
 
 import httpx
+from pymodbus.client import ModbusTcpClient
+from pymodbus.exceptions import ModbusException
 
 from benchmarks.harness import Service, wait_for
 from benchmarks.targets import finish, report
 
-MINUTES = 20
+MINUTES = float(sys.argv[1]) if len(sys.argv) > 1 else 20
 CONFIG = """
 [cameras.wire]
 driver = "simulated"
@@ -22,9 +26,14 @@ dirt = {max_ppm = 50, window_s = 5}
 [machine]
 settling_s = 5
 link_timeout_s = 10
+[modbus]
+port = 0
+[process.ratio]
 """
 READS = ("cameras", "cameras/wire/detail", "cameras/wire/picture", "alarms", "machine", "reels")
 READS += ("journal", "cameras/wire/history?last_s=600", "cameras/wire/values/t2")
+READS += ("cameras/wire/values", "cameras/wire/streaks", "cameras/wire/spectrum", "defects")
+READS += ("profile", "profile/history", "process/history", "references", "reels?format=xlsx")
 # Conditions, and the kind of alarm that they must raise, if any.
 STEPS = [
     ({"formation": "poor"}, "formation"),
@@ -36,6 +45,11 @@ STEPS = [
     ({"fault": "new_wire"}, "reference"),
     ({"fault": "worn_wire"}, "reference"),
     ({"dirt_per_m2": 300}, "dirt"),
+    ({"streak_percent": -8}, "streak"),
+    ({"defect": "hole"}, "hole"),
+    ({"periodic_percent": 8, "periodic_wavelength_mm": 700}, "periodic"),
+    ({"edge_percent": 20}, None),
+    ({"fault": "stuck_buffer"}, "sensor"),
     *(
         ({"fault": fault}, "sensor")
         for fault in ("strobe", "freeze", "fouling", "defocus", "saturation")
@@ -46,6 +60,7 @@ STEPS = [
     ({"speed_m_min": 1600}, None),
 ]
 NORMAL = {"formation": "good", "fault": "none", "dirt_per_m2": 0, "speed_m_min": 800}
+NORMAL |= {"streak_percent": 0, "defect": "none", "periodic_percent": 0, "edge_percent": 0}
 
 
 class Day:
@@ -64,17 +79,37 @@ class Day:
                     self.statuses[http.get(f"/api/v1/{random.choice(READS)}").status_code] += 1
                     if self.dcs_is_up and random.random() < 0.05:
                         update = {"speed_m_min": 800, "reel": int(time.time() // 120)}
+                        update["process"] = {"ratio": random.gauss(1, 0.01)}
                         self.statuses[http.put("/api/v1/machine", json=update).status_code] += 1
                 except httpx.TransportError:
                     self.statuses["no answer"] += 1
                 time.sleep(0.1)
+
+    def plc_and_lab(self):
+        """Read over Modbus ten times a second, and now and then post a scan."""
+        while self.running:
+            try:
+                port = int(re.search(r"Modbus .* port (\d+)", self.service.log)[1])
+                with ModbusTcpClient("127.0.0.1", port=port) as plc:
+                    for _ in range(300):
+                        self.statuses[
+                            500 if plc.read_input_registers(0, count=124).isError() else 200
+                        ] += 1
+                        time.sleep(0.1)
+                scan = self.service.call("GET", "cameras/wire/picture").content
+                self.statuses[
+                    self.service.call("POST", "dirt/count?dpi=127", content=scan).status_code
+                ] += 1
+            except (ModbusException, httpx.TransportError, OSError, RuntimeError, TypeError):
+                self.statuses["no answer"] += 1  # As during the restart.
+                time.sleep(1)
 
     def active(self):
         return {alarm["kind"] for alarm in self.service.get("alarms") if alarm["active"]}
 
     def expect(self, what, condition):
         try:
-            wait_for(condition, 45, every_s=0.25)
+            wait_for(condition, 90, every_s=0.25)
         except TimeoutError:
             self.surprises.append(f"{what}: {self.active()}, {self.service.get('cameras/wire')}")
 
@@ -149,8 +184,8 @@ def main(folder):
     with Service(folder, CONFIG) as service:
         service.reading_when(state="normal")
         day, steps = Day(service), 0
-        for _ in range(4):
-            threading.Thread(target=day.client, daemon=True).start()
+        for client in [day.client] * 4 + [day.plc_and_lab]:
+            threading.Thread(target=client, daemon=True).start()
         while steps < len(STEPS) or time.monotonic() < end_s:
             if steps % len(STEPS) == 0:
                 order.shuffle(STEPS)

@@ -37,7 +37,7 @@ def finish():
 
 
 def race(contenders, rounds=7):
-    """Give each contender's median seconds. They take turns, so that all meet the same noise."""
+    """Return each contender's median seconds. They take turns, so that all meet the same noise."""
     times = {name: [] for name in contenders}
     for _ in range(rounds + 1):
         for name, run in contenders.items():
@@ -48,7 +48,7 @@ def race(contenders, rounds=7):
 
 
 def in_new_process(code, *arguments):
-    """Give the seconds and the peak megabytes."""
+    """Return the seconds and the peak megabytes."""
     start = time.perf_counter()
     command = [sys.executable, "-c", PEAK + code, *map(str, arguments)]
     done = subprocess.run(command, capture_output=True, text=True, check=True)

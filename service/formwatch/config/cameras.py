@@ -45,7 +45,7 @@ class CameraConfig(_AnalyzerTables, ABC):
     black_level: Annotated[float, Field(ge=0, lt=65535)] = 0
     cd_position_mm: Annotated[float, Field(ge=-20_000, le=20_000)] = 0
     region: tuple[NonNegativeInt, NonNegativeInt, PositiveInt, PositiveInt] | None = None
-    wire_mark_below_mm: Annotated[float, Field(ge=0, le=8)] = WIRE_MARK_BELOW_MM
+    wire_mark_below_mm: Annotated[float, Field(ge=0, le=4)] = WIRE_MARK_BELOW_MM
     modbus_unit: Annotated[int, Field(ge=1, le=255)] | None = None
     model: Path | None = None
     chart: ChartSettings = field(default_factory=ChartSettings)

@@ -31,7 +31,7 @@ _SUMMARY_COLUMNS = {
 
 
 def add_missing_columns(db: Connection) -> None:
-    """Give newly declared values their columns. This takes the same time for any size of file."""
+    """Add the columns of newly declared values. This takes the same time for any size of file."""
     types = {float: "REAL", int: "INTEGER", bool: "INTEGER", str: "TEXT"}
     sums = {c: "DEFAULT 0" if how == "sum" else "" for c, (*_, how) in _SUMMARY_COLUMNS.items()}
     wanted = {f"summaries_{step_s}": sums for step_s in SUMMARY_STEPS_S}
