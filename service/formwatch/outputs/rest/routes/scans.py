@@ -4,18 +4,17 @@ import asyncio
 import json
 import tempfile
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, HTTPException, Query, Request, Response
 from pydantic import Field
 
-from formwatch.dirt.count import count_sheet
+from formwatch.dirt.api import scan_record
 from formwatch.dirt.model import DirtModel
 from formwatch.dirt.settings import CountSettings
 from formwatch.errors import StorageError, UsageError
 from formwatch.outputs.rest.access import Anyone
 from formwatch.outputs.rest.context import Parameters, Running
-from formwatch_drivers.images import decode_image
 
 router = APIRouter(prefix="/dirt", tags=["dirt"])
 
@@ -27,6 +26,10 @@ _RESULT = {"application/json": {"schema": {"type": "object"}}}
 
 class ScanQuery(Parameters):
     dpi: float | None = Field(default=None, description="By default, what the file states.")
+    gamma: Literal["sRGB"] | Annotated[float, Field(ge=0.2, le=5)] | None = Field(
+        default=None, description="1 is linear. By default, what the file states or implies."
+    )
+    bit_depth: int | None = Field(default=None, ge=8, le=16)
     min_area_mm2: float = _DEFAULTS.min_area_mm2
     min_contrast: float = _DEFAULTS.min_contrast
     grammage_g_m2: float | None = None
@@ -39,14 +42,14 @@ class ScanQuery(Parameters):
         boxes = tuple(tuple(map(int, box.split(","))) for box in self.exclude)
         lists: dict[str, Any] = {"exclude": boxes, "class_edges_mm2": tuple(self.class_edges_mm2)}
         try:
-            return CountSettings(**self.model_dump() | lists)
+            return CountSettings(**self.model_dump(exclude={"gamma", "bit_depth"}) | lists)
         except ValueError as error:
             raise UsageError(str(error)) from error
 
 
-def _count(path: Path, settings: CountSettings, model: DirtModel | None) -> str:
-    image = decode_image(path.read_bytes(), "the scan")
-    return json.dumps(count_sheet(image, settings, model).record())
+def _count(path: Path, query: ScanQuery, model: DirtModel | None) -> str:
+    record = scan_record(path, query.settings(), model, "the scan", query.gamma, query.bit_depth)
+    return json.dumps(record)
 
 
 @router.post(
@@ -61,7 +64,8 @@ async def count_dirt(
     """Send the image file itself as the body. The result is that of `formwatch dirt count`."""
     if request.headers.get("content-type", "").startswith("multipart/"):
         raise HTTPException(415, "send the file itself as the body, as curl --data-binary does")
-    settings, state = query.settings(), request.app.state
+    query.settings()  # Wrong settings are refused before the scan is received.
+    state = request.app.state
     if state.scan_turns.locked():
         raise HTTPException(429, f"{MAX_AT_ONCE} scans are waiting already", {"Retry-After": "5"})
     # A scan can outweigh the rest of the service, so it goes to the other process by way of a file.
@@ -72,7 +76,7 @@ async def count_dirt(
                 with path.open("wb") as file:
                     async for chunk in request.stream():
                         await asyncio.to_thread(file.write, chunk)
-                result = await service.scanner.run_async(_count, path, settings, state.scan_model)
+                result = await service.scanner.run_async(_count, path, query, state.scan_model)
         except OSError as error:
             raise StorageError(f"cannot hold the scan on disk: {error.strerror}") from error
     return Response(result, media_type="application/json")
