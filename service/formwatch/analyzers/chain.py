@@ -15,7 +15,8 @@ _ROUNDING_S = 1e-6
 class AnalyzerChain:
     """It runs on the frames' own time, so a replay at any speed gives the same results."""
 
-    def __init__(self, meter: FrameMeter, analyzers: Sequence[Analyzer]) -> None:
+    def __init__(self, meter: FrameMeter, analyzers: Sequence[Analyzer], phase: float = 0) -> None:
+        """`phase` lengthens the first window by that share, so that cameras flush in turn."""
         self.analyzers = analyzers
         self.next_context = Context()
         """Any thread may assign it. It is taken when the next window starts."""
@@ -26,6 +27,7 @@ class AnalyzerChain:
             each for each in analyzers if type(each).select_region is not Analyzer.select_region
         ]
         self._start_s = self._last_s = self._period_s = 0.0
+        self._window_s = WINDOW_S * (1 + phase)
         self._n_frames = 0
         self._started = self._after_gap = False
 
@@ -50,10 +52,11 @@ class AnalyzerChain:
             analyzer.process(measured)
         self._n_frames += 1
         duration_s = frame.time_s - self._start_s
-        if duration_s < WINDOW_S - _ROUNDING_S:
+        if duration_s < self._window_s - _ROUNDING_S:
             return measured, None
         window = Window(duration_s, self._n_frames, self._after_gap)
         self._start_s, self._n_frames, self._after_gap = frame.time_s, 0, False
+        self._window_s = WINDOW_S
         for analyzer in self.analyzers:
             window.results[analyzer.name] = analyzer.flush(window)
         return measured, window

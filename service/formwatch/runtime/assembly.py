@@ -60,7 +60,8 @@ def running(monitor: Monitor) -> Iterator[None]:
 def make_chain(config: Config, camera: str) -> AnalyzerChain:
     setup, own = config.setup(camera), config.cameras[camera]
     analyzers = [kind(setup, own.settings_of(kind)) for kind in config.analyzers(camera)]
-    return AnalyzerChain(FrameMeter(setup), analyzers)
+    phase = list(config.cameras).index(camera) / len(config.cameras)
+    return AnalyzerChain(FrameMeter(setup), analyzers, phase)
 
 
 @contextmanager
