@@ -29,6 +29,8 @@ class Contribution:
     q: float
     change: float
     """From the reference: 0.4 is up by 40%."""
+    blamed: bool = False
+    """Whether the diagnosis names this size."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,3 +41,5 @@ class Band:
     to_mm: float
     value: float | None
     reference: float | None
+    blamed: bool = False
+    """Whether the diagnosis names this size."""

@@ -123,7 +123,9 @@ class FormationChart:
             t2_limit=pca.t2_limit * raised_by,
             q=q,
             q_limit=pca.q_limit * raised_by,
-            contributions=contributions(self._spec, changes, t2_parts, q_parts),
+            contributions=contributions(
+                self._spec, changes, t2_parts, q_parts, has_diagnosis=holds_alarm
+            ),
             changes=changes,
             better=describe_better(self._spec, ewma) if better else None,
             values={

@@ -1,13 +1,15 @@
 """A change in a papermaker's words. Changes are in the logarithm of each band."""
 
 import math
+from collections.abc import Sequence
+from dataclasses import replace
 from functools import cache
 from statistics import fmean
 from typing import cast
 
 import numpy as np
 
-from formwatch.formation.assessment import Contribution, Direction
+from formwatch.formation.assessment import Band, Contribution, Direction
 from formwatch.formation.feature_spec import FeatureSpec
 from formwatch.mspc.pca import Floats
 from formwatch.texture.indices import level_range_mm, stretch_directions
@@ -21,12 +23,31 @@ _BLUR_MARGIN = 0.1
 
 
 def contributions(
-    spec: FeatureSpec, changes: Floats, t2: Floats, q: Floats
+    spec: FeatureSpec, changes: Floats, t2: Floats, q: Floats, *, has_diagnosis: bool = False
 ) -> tuple[Contribution, ...]:
     """Label the parts of the formation bands."""
     labels = _labels(spec)[-len(changes) :]
+    first, last = _largest(_by_scale(changes)) if has_diagnosis else (0, -1)
     parts = zip(labels, t2.tolist(), q.tolist(), np.expm1(changes).tolist(), strict=True)
-    return tuple(Contribution(*label, *numbers) for label, *numbers in parts)
+    return tuple(
+        Contribution(*label, t2_part, q_part, change, first <= number // 3 <= last)
+        for number, (label, t2_part, q_part, change) in enumerate(parts)
+    )
+
+
+def blame_octaves(
+    spec: FeatureSpec, octaves: tuple[Band, ...], parts: Sequence[Contribution]
+) -> tuple[Band, ...]:
+    """Flag each octave whose centre lies within the sizes of the blamed contributions."""
+    finest, pixel_size_mm = spec.levels - len(parts) // 3 + 1, spec.optics.pixel_size_mm
+    levels = [finest + number // 3 for number, part in enumerate(parts) if part.blamed]
+    if not (levels and pixel_size_mm):
+        return octaves
+    low = level_range_mm(levels[0], pixel_size_mm)[0]
+    high = math.inf if parts[-1].blamed else level_range_mm(levels[-1], pixel_size_mm)[1]
+    return tuple(
+        replace(each, blamed=low <= math.sqrt(each.from_mm * each.to_mm) < high) for each in octaves
+    )
 
 
 def is_better(deviations: Floats) -> bool:
@@ -59,15 +80,8 @@ def describe_better(spec: FeatureSpec, changes: Floats) -> str:
 def describe(spec: FeatureSpec, changes: Floats, *, rising: bool = True) -> str:
     """Name the sizes that rose the most, given the changes in the formation bands."""
     details = changes[:-1].reshape(-1, 3).tolist()
-    by_scale = [math.log(fmean(math.exp(2 * each) for each in level)) / 2 for level in details]
-    by_scale.append(float(changes[-1]))
-    sizes = by_scale if rising else [-each for each in by_scale]
-    first = last = sizes.index(max(sizes))
-    enough = _MIN_SHARE_OF_LARGEST * sizes[first]
-    while first > 0 and sizes[first - 1] >= enough > 0:
-        first -= 1
-    while last < len(sizes) - 1 and sizes[last + 1] >= enough > 0:
-        last += 1
+    by_scale = _by_scale(changes)
+    first, last = _largest(by_scale if rising else [-each for each in by_scale])
 
     finest = spec.levels - len(details) + 1
     change = math.expm1(fmean(by_scale[first : last + 1]))
@@ -82,6 +96,24 @@ def describe(spec: FeatureSpec, changes: Floats, *, rising: bool = True) -> str:
         if abs(lean) > _STRETCHED:
             sentence += f", stretched along {'MD' if lean > 0 else 'CD'}"
     return sentence
+
+
+def _by_scale(changes: Floats) -> list[float]:
+    """Combine the three directions of each level. The clouds come last."""
+    details = changes[:-1].reshape(-1, 3).tolist()
+    by_level = [math.log(fmean(math.exp(2 * each) for each in level)) / 2 for level in details]
+    return [*by_level, float(changes[-1])]
+
+
+def _largest(sizes: list[float]) -> tuple[int, int]:
+    """Return the first and last index of the largest size and its neighbours of similar size."""
+    first = last = sizes.index(max(sizes))
+    enough = _MIN_SHARE_OF_LARGEST * sizes[first]
+    while first > 0 and sizes[first - 1] >= enough > 0:
+        first -= 1
+    while last < len(sizes) - 1 and sizes[last + 1] >= enough > 0:
+        last += 1
+    return first, last
 
 
 def _sizes(spec: FeatureSpec, first_level: int, last_level: int) -> str:

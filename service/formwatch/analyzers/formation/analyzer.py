@@ -21,6 +21,7 @@ from formwatch.analyzers.image_quality.analyzer import ImageState
 from formwatch.core.alarm_rules import PRESENT, Condition, NotJudged
 from formwatch.core.names import Status
 from formwatch.formation import chart
+from formwatch.formation.diagnosis import blame_octaves
 from formwatch.formation.feature_spec import FeatureSpec
 from formwatch.formation.model import FormationModel
 from formwatch.formation.sample import Samples, columns_of
@@ -135,10 +136,11 @@ class FormationAnalyzer(Analyzer):
         verdict = Result(status=self._why_no_verdict(window))
         if self._judge and not self.context.suppressed:
             verdict = self._judge.update(rows, image, window, self._time_s) or verdict
+        parts: Any = verdict.details.get("contributions", ())
         return replace(
             verdict,
             values=values | dict(verdict.values),
-            details={"bands": bands, **verdict.details},
+            details={"bands": blame_octaves(image.window.spec, bands, parts), **verdict.details},
             alarms={**verdict.alarms, **self._index_alarm(image)},
         )
 
