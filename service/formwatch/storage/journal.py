@@ -41,9 +41,10 @@ def entries(
     camera: str | None,
     subject: str | None,
     limit: int,
+    action: str | None = None,
 ) -> list[Entry]:
     """List the newest first. A camera's entries include those of the whole machine."""
-    filters = {"subject = ?": subject, "coalesce(camera = ?, true)": camera}
+    filters = {"subject = ?": subject, "action = ?": action, "coalesce(camera = ?, true)": camera}
     rows = select_newest(db, "* FROM journal", (start_s, end_s), filters, limit)
     return [_ENTRY.validate_python(dict(row)) for row in rows]
 

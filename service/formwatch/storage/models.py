@@ -22,7 +22,8 @@ from formwatch.storage.migrations import MODELS_FORMAT
 Origin = Literal["learnt", "marked history", "extended", "imported", "configuration", "simulator"]
 
 _DESCRIBE = """SELECT id, grade, version, in_force, created, who, origin, frames, formation_index,
-    jpeg IS NOT NULL AS has_picture FROM models"""
+    jpeg IS NOT NULL AS has_picture, replaced_version FROM models"""
+_DESCRIBE_FORMAT_1 = _DESCRIBE.replace("replaced_version", "NULL AS replaced_version")
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,9 +38,16 @@ class ModelVersion:
     frames: int
     formation_index: float | None
     has_picture: bool
+    replaced_version: int | None = None
+    """The version that was in force before this one, to which a roll back returns."""
 
 
 _VERSION = TypeAdapter(ModelVersion)
+
+
+def _version_with_id(db: Connection, model_id: int | None) -> ModelVersion:
+    row = db.execute(f"{_DESCRIBE} WHERE id = ?", [model_id]).fetchone()
+    return _VERSION.validate_python(dict(row))
 
 
 class ModelStore:
@@ -57,7 +65,9 @@ class ModelStore:
     def versions(self) -> list[ModelVersion]:
         """List them all, the newest first."""
         with self._reading(self.path) as db:
-            rows = db.execute(f"{_DESCRIBE} WHERE camera = ? ORDER BY id DESC", [self._camera])
+            # On a full disk the file may not have been migrated.
+            describe = _DESCRIBE if self._reading is transaction else _DESCRIBE_FORMAT_1
+            rows = db.execute(f"{describe} WHERE camera = ? ORDER BY id DESC", [self._camera])
             return [_VERSION.validate_python(dict(row)) for row in rows]
 
     def add(
@@ -74,10 +84,9 @@ class ModelStore:
                 ?, ?, ?, ?, ?, ?, ?, ? FROM models WHERE camera = ? AND grade = ?""",
                 (self._camera, grade, *facts, content, jpeg, replaced, self._camera, grade),
             )
-            row = db.execute(f"{_DESCRIBE} WHERE id = ?", [added.lastrowid]).fetchone()
-            return _VERSION.validate_python(dict(row))
+            return _version_with_id(db, added.lastrowid)
 
-    def put_in_force(self, version: ModelVersion, *, rolling_back: bool) -> None:
+    def put_in_force(self, version: ModelVersion, *, rolling_back: bool) -> ModelVersion:
         """Unless it is rolling back, record which version this one replaces."""
         self._migrate()
         with transaction(self.path) as db:
@@ -87,6 +96,7 @@ class ModelStore:
                 WHERE id = ?""",
                 [None if rolling_back or replaced == version.version else replaced, version.id],
             )
+            return _version_with_id(db, version.id)
 
     def last_in_force(self, grade: str) -> ModelVersion | None:
         """Return the version that was in force before the present one."""

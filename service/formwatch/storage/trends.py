@@ -1,5 +1,6 @@
 """Readings over a period, downsampled for plots."""
 
+import math
 from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
 from sqlite3 import Connection
@@ -40,12 +41,49 @@ def trend(
     Each value is combined as its declaration says. Peaks are kept, so no zoom hides an excursion.
     """
     start_s, step_s, unit_s = plan_steps(start_s, end_s, points)
-    columns = trend_columns(names, unit_s)
+    return _points(db, camera, (start_s, end_s), 0, step_s, unit_s, names)
+
+
+def exact_trend(
+    db: Connection, camera: str, start_s: float, end_s: float, points: int, names: Iterable[str]
+) -> Iterator[dict[str, Any]]:
+    """Like `trend`, but with nothing from outside the period, such as the next reel.
+
+    A summary that reaches over either end is replaced by a shorter step, made from the readings.
+    """
+    _, step_s, unit_s = plan_steps(start_s, end_s, points)
+    if unit_s == 1:
+        yield from trend(db, camera, start_s, end_s, points, names)
+        return
+    first_s, last_s = math.ceil(start_s / unit_s) * unit_s, math.floor(end_s / unit_s) * unit_s
+    parts = (
+        (start_s, first_s, unit_s, 1),
+        (first_s, last_s, step_s, unit_s),
+        (last_s, end_s, unit_s, 1),
+    )
+    for from_s, to_s, own_step_s, own_unit_s in parts:
+        period = from_s, to_s
+        for point in _points(db, camera, period, int(from_s), own_step_s, own_unit_s, names):
+            left_s = math.ceil(to_s - point["time"].timestamp())
+            yield point | {"step_s": min(point["step_s"], left_s)}
+
+
+def _points(
+    db: Connection,
+    camera: str,
+    period: tuple[float, float],
+    origin_s: int,
+    step_s: int,
+    unit_s: int,
+    names: Iterable[str],
+) -> Iterator[dict[str, Any]]:
+    """Combine the rows of `table_for(unit_s)` in steps that are counted from `origin_s`."""
+    columns, (start_s, end_s) = trend_columns(names, unit_s), period
     rows = db.execute(
-        f"""SELECT CAST(time / :step AS INTEGER) * :step, {", ".join(columns.values())}
-        FROM {table_for(unit_s)}
+        f"""SELECT :origin + CAST((time - :origin) / :step AS INTEGER) * :step,
+        {", ".join(columns.values())} FROM {table_for(unit_s)}
         WHERE camera = :camera AND time >= :start AND time < :end GROUP BY 1 ORDER BY 1""",
-        {"step": step_s, "camera": camera, "start": start_s, "end": end_s},
+        {"origin": origin_s, "step": step_s, "camera": camera, "start": start_s, "end": end_s},
     )
     flags = [name for name in columns if name in STORED and STORED[name].type is bool]
     for time_s, *values in rows.fetchall():

@@ -1,13 +1,17 @@
 """The HTTP application."""
 
 import asyncio
+import base64
+import hashlib
+import re
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from fastapi import APIRouter, FastAPI
+from fastapi import APIRouter, FastAPI, Request, Response
 from fastapi_offline import FastAPIOffline
+from starlette.routing import Route
 
 from formwatch.dirt.model import load_dirt_model
 from formwatch.formation.model_file import MAX_BYTES
@@ -76,6 +80,7 @@ def make_app(service: Service, tokens: Tokens, uploads: Path) -> FastAPI:
     app.include_router(health.router)
     add_page(app)
     _describe_roles(app)
+    _add_policy_to_docs(app)
     explain_errors(app)
     larger = {"/dirt/count": config.max_mb * 1e6, "/models": MAX_BYTES}
     app.add_middleware(Guard, tokens=tokens, larger=larger)
@@ -98,6 +103,23 @@ def _describe_roles(app: FastAPI) -> None:
         return schema
 
     app.openapi = described  # type: ignore[method-assign]
+
+
+def _add_policy_to_docs(app: FastAPI) -> None:
+    """Let Swagger UI run only its own files and its one inline script: users give it tokens."""
+    plain = next(each for each in app.routes if isinstance(each, Route) and each.path == "/docs")
+
+    async def docs(request: Request) -> Response:
+        response: Response = await plain.endpoint(request)
+        (script,) = re.findall(rb"<script>(.*?)</script>", response.body, re.DOTALL)
+        digest = base64.b64encode(hashlib.sha256(script).digest()).decode()
+        response.headers["Content-Security-Policy"] = (
+            f"default-src 'self'; script-src 'self' 'sha256-{digest}'; img-src 'self' data:; "
+            "style-src 'self' 'unsafe-inline'; base-uri 'none'; frame-ancestors 'none'"
+        )
+        return response
+
+    app.router.routes.insert(0, Route("/docs", docs, include_in_schema=False))
 
 
 async def whoami(user: Anyone) -> User:

@@ -10,7 +10,7 @@ from formwatch.runtime.commands.base import CommandGroup
 from formwatch.storage import events, journal, reels
 from formwatch.storage.comparison import Difference, compare
 from formwatch.storage.process import process_trend
-from formwatch.storage.trends import trend
+from formwatch.storage.trends import exact_trend, trend
 
 Period = tuple[float, float]
 Encoder = Callable[[Iterable[Any]], bytes]
@@ -24,8 +24,9 @@ def _encoded(db: Connection, encode: Encoder, query: Callable[..., Any], *argume
     return encode(query(db, *arguments))
 
 
-def _trend_rows(db: Connection, simulated: bool, *arguments: Any) -> Iterable[Any]:
-    return (point | {"simulated": simulated} for point in trend(db, *arguments))
+def _trend_rows(db: Connection, simulated: bool, exact: bool, *arguments: Any) -> Iterable[Any]:
+    points = exact_trend(db, *arguments) if exact else trend(db, *arguments)
+    return (point | {"simulated": simulated} for point in points)
 
 
 def _profile_rows(db: Connection, cameras: dict[str, dict[str, Any]], *arguments: Any) -> list[Any]:
@@ -37,11 +38,19 @@ def _profile_rows(db: Connection, cameras: dict[str, dict[str, Any]], *arguments
 
 class HistoryQueries(CommandGroup):
     async def trend(
-        self, camera: str, period: Period, points: int, names: Sequence[str], encode: Encoder
+        self,
+        camera: str,
+        period: Period,
+        points: int,
+        names: Sequence[str],
+        encode: Encoder,
+        exact: bool = False,
     ) -> bytes:
         key, simulated = self._record_name(camera), self._config.cameras[camera].source != "camera"
         run = self._runner(period, points, len(names))
-        return await run(_encoded, encode, _trend_rows, simulated, key, *period, points, names)
+        return await run(
+            _encoded, encode, _trend_rows, simulated, exact, key, *period, points, names
+        )
 
     async def process_trend(
         self, period: Period, points: int, names: Sequence[str], encode: Encoder
@@ -63,9 +72,16 @@ class HistoryQueries(CommandGroup):
         return await run(_encoded, encode, _profile_rows, cameras, *period, points, names)
 
     async def journal(
-        self, period: Period, camera: str | None, subject: str | None, limit: int, encode: Encoder
+        self,
+        period: Period,
+        camera: str | None,
+        subject: str | None,
+        limit: int,
+        action: str | None,
+        encode: Encoder,
     ) -> bytes:
-        return await self._query(_encoded, encode, journal.entries, *period, camera, subject, limit)
+        filters = camera, subject, limit, action
+        return await self._query(_encoded, encode, journal.entries, *period, *filters)
 
     async def reels(
         self, period: Period, camera: str | None, reel: str | None, limit: int, encode: Encoder

@@ -10,6 +10,7 @@ from pydantic_core import to_json
 from formwatch.catalog import DETAILS
 from formwatch.core.signals import Detail
 from formwatch.errors import UnavailableError
+from formwatch.formation.settings import ChartSettings
 from formwatch.outputs.rest.context import JPEG, CameraName, Running, jpeg_response
 from formwatch.outputs.rest.schemas import ReadingSchema
 from formwatch.runtime.pictures import encode_jpeg
@@ -30,6 +31,8 @@ _DETAIL_SCHEMA: Any = create_model(
     model=ModelVersion | None,
     analyzers=(list[str], Field(description="Those that run on this camera.")),
     counts_dirt=bool,
+    frame_size=(tuple[int, int] | None, Field(description="Width and height, in pixels.")),
+    pixel_size_mm=(float | None, Field(description="As configured.")),
     controllable=(bool, Field(description="Whether this is the simulator.")),
     **{name: kind | None for name, kind in _SUMMARY_DETAILS.items()},
 )
@@ -52,14 +55,21 @@ async def get_reading(service: Running, camera: CameraName) -> Response:
 @router.get("/{camera}/detail", response_model=_DETAIL_SCHEMA)
 async def get_detail(service: Running, camera: CameraName) -> Response:
     """A reading, with the results that do not fit in flat JSON."""
-    view = service.snapshot.camera(camera)
+    view, config = service.snapshot.camera(camera), service.config.cameras[camera]
     analyzers = [analyzer.name for analyzer in service.config.analyzers(camera)]
     return _json(
         {name: view.details.get(name, empty) for name, empty in _EMPTY.items()}
         | {"reading": view.reading, "model": view.model, "analyzers": analyzers}
-        | {"counts_dirt": "dirt" in analyzers}
-        | {"controllable": service.config.cameras[camera].source == "simulated"}
+        | {"counts_dirt": "dirt" in analyzers, "controllable": config.source == "simulated"}
+        | {"frame_size": view.frame.pixels.shape[::-1] if view.frame else None}
+        | {"pixel_size_mm": config.pixel_size_mm}
     )
+
+
+@router.get("/{camera}/chart-settings")
+async def get_chart_settings(service: Running, camera: CameraName) -> ChartSettings:
+    """The configured settings of the formation chart, from which a backtest starts."""
+    return service.config.cameras[camera].chart
 
 
 @router.get("/{camera}/picture", response_class=Response, responses=JPEG)

@@ -50,6 +50,9 @@ class TrendQuery(Listing):
     reel: Name | None = Field(None, description="The latest reel of this number, as the period.")
     points: int = Field(default=1000, ge=1, le=DAY_S)
     value: list[_StoredName] = Field([], description="The values wanted. By default, all.")
+    exact: bool = Field(
+        False, description="Shorten the first and the last step to the period, as for a reel."
+    )
 
 
 class ProcessQuery(Listing):
@@ -64,6 +67,7 @@ class CameraListing(Listing):
 
 class JournalQuery(CameraListing):
     subject: _Subject | None = None
+    action: Name | None = None
 
 
 class ReelQuery(CameraListing):
@@ -89,7 +93,8 @@ async def get_trend(
     if query.reel:
         period = await history.period_of_reel(camera, query.reel)
     encode = encoder(query.format, ["time", "step_s", *trend_columns(names), "simulated"])
-    return query.response(await history.trend(camera, period, query.points, names, encode))
+    exact = query.exact or query.reel is not None
+    return query.response(await history.trend(camera, period, query.points, names, encode, exact))
 
 
 @router.get("/process/history", responses=_described(dict[str, float | datetime | None]))
@@ -105,7 +110,7 @@ async def get_process_trend(service: Running, query: Annotated[ProcessQuery, Que
 async def get_journal(service: Running, query: Annotated[JournalQuery, Query()]) -> Response:
     """Who did what and when, the newest first."""
     encode = encoder(query.format, [key.name for key in fields(Entry)])
-    filters = query.camera, query.subject, query.limit
+    filters = query.camera, query.subject, query.limit, query.action
     return query.response(await service.history.journal(query.open_span(), *filters, encode))
 
 
