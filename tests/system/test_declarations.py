@@ -7,9 +7,11 @@ from pathlib import Path
 
 import pytest
 from asyncua import Client
+from playwright.sync_api import expect
 
 from benchmarks.harness import Service, wait_for
 from formwatch.catalog import RULES, SIGNALS
+from tests.system.browser import chromium, press, tab
 
 CONFIG = """
 [cameras.wire]
@@ -63,6 +65,16 @@ def test_the_alarm_is_in_the_list_and_both_are_in_opc_ua(service):
 
     names = "cameras.wire.view_width_mm", "cameras.wire.alarms.too_wide"
     wait_for(lambda: asyncio.run(read(*names)) == [64, True])
+
+
+def test_the_value_is_in_the_pages_trend_list_and_the_alarm_has_its_advice(service, need):
+    with chromium(need) as browser, tab(browser, service.url) as page:
+        page.goto("/")
+        expect(page.locator("#alarms li", has_text="Too wide")).to_contain_text("Zoom in.")
+        press(page, "Values…")
+        page.get_by_label("Width in view, mm").check()
+        press(page, "Show")
+        expect(page.locator("[data-trend=view_width_mm] .value")).to_have_text("64.0")
 
 
 def test_every_number_and_alarm_has_modbus_registers_of_its_own():

@@ -1,17 +1,15 @@
 // Each octave of floc sizes against the reference.
 
+import { ALARM_KINDS } from "./declared.js";
 import { byId, h, show, table } from "./dom.js";
 import { changeFrom, fixed, signedPercent } from "./format.js";
 
-const LEAST_SCALE = 0.25;
-const BLAMED_WITH_THE_LARGEST = 0.75;
+const MIN_SCALE = 0.25;
 
 export function showBands({ detail }) {
   const rows = detail ? bandsOf(detail) : [];
-  const changes = rows.map(({ change }) => change ?? 0);
-  const scale = Math.max(LEAST_SCALE, ...changes.map(Math.abs));
-  const blamedFrom = BLAMED_WITH_THE_LARGEST * Math.max(0.01, ...changes);
-  const isBlamed = ({ change }) => detail.reading.state === "alarm" && change >= blamedFrom;
+  const scale = Math.max(MIN_SCALE, ...rows.map(({ change }) => Math.abs(change ?? 0)));
+  const isBlamed = ({ blamed }) => blamed && detail.reading.state === "alarm";
   const columns = [
     ["Floc size", ({ size }) => size],
     ["Now", ({ value }) => value !== undefined && fixed(value, 2), "number"],
@@ -22,22 +20,27 @@ export function showBands({ detail }) {
   show(
     byId("bands"),
     h("div.heading", h("h3", "Bands"), h("span.quiet", "variation, %")),
-    table(columns, rows, "Not known.", (row) => ({ class: isBlamed(row) && "blamed" })),
+    table(columns, rows, "Not known.", (row) => ({
+      class: isBlamed(row) && `blamed ${ALARM_KINDS.formation.priority}`,
+    })),
   );
 }
 
 function bandsOf({ bands, contributions }) {
   const rows = bands
     .filter(({ value }) => value !== null)
-    .map(({ from_mm, to_mm, value, reference }) => ({
+    .map(({ from_mm, to_mm, value, reference, blamed }) => ({
       size: `${from_mm}–${to_mm} mm`,
       value,
       reference,
+      blamed,
       change: changeFrom(reference, value),
     }));
   // Clouds are larger than any octave, and can rise while every octave falls.
   const clouds = contributions.find(({ direction }) => direction === "any");
-  return clouds ? [...rows, { size: "Clouds", change: clouds.change }] : rows;
+  return clouds
+    ? [...rows, { size: "Clouds", change: clouds.change, blamed: clouds.blamed }]
+    : rows;
 }
 
 function bar(change, scale) {

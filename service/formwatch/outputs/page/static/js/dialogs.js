@@ -40,11 +40,17 @@ export function ask(title, body, { accept, check, risky = false } = {}) {
 
 export const field = (label, control) => h("label.field", h("span", label), control);
 
-export const select = (name, options, chosen) =>
-  h(
+/** Return a list of `[value, label]`. `onChoose(value)` makes it act at once. */
+export function select(name, options, chosen, onChoose) {
+  const option = ([value, label]) => h("option", { value, selected: value === chosen }, label);
+  const onchange = ({ target }) => onChoose(target.value);
+  return h(
     "select",
-    { name },
-    options.map(([value, label]) => h("option", { value, selected: value === chosen }, label)),
+    { name, ...(onChoose && { onchange, "aria-label": name }) },
+    options.map(option),
   );
+}
+
+export const checkbox = (name, label) => h("label", h("input", { type: "checkbox", name }), label);
 
 export const noteField = (label) => field(label, h("input", { name: "note", maxlength: 500 }));

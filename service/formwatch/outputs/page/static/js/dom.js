@@ -25,6 +25,10 @@ export const button = (label, onclick, attributes = {}) =>
 export const choice = (label, chosen, onclick) =>
   button(label, onclick, { "aria-pressed": String(chosen) });
 
+/** Return a panel whose parts stand under each other. `whole` makes it as wide as the view. */
+export const panel = (kind, ...children) =>
+  h(`section.panel.listing${kind ? `.${kind}` : ""}`, children);
+
 /** Return a table. A column is `[heading, row => content, class]`. */
 export function table(columns, rows, ifEmpty, rowAttributes = () => ({})) {
   if (!rows.length) return h("p.quiet", ifEmpty);
@@ -58,7 +62,10 @@ function update(old, node) {
       if (old.getAttribute(name) !== value) set(old, name, value);
     }
     for (const key of HANDLERS) old[key] = node[key];
+    const { value } = node;
     show(old, [...node.childNodes]);
+    // A list that acts at once shows the present value, and not a choice that was refused.
+    if (old.nodeName === "SELECT" && old.onchange && old.value !== value) old.value = value;
   }
 }
 

@@ -1,4 +1,4 @@
-// Polling for one view of one camera, only while someone can see it.
+// Polling for one view of one camera, only while someone can see it. A null view is every view.
 
 import { cameraName, live, onLive } from "./live.js";
 import { poll } from "./poll.js";
@@ -10,7 +10,8 @@ import { route } from "./route.js";
  * It asks again after every write, and when the function returned is called.
  */
 export function feed(view, load, draw, pauseS) {
-  const isSeen = () => !document.hidden && route().view === view && !live.lost;
+  const isSeen = () =>
+    !document.hidden && [null, route().view].includes(view) && live.detail && !live.lost;
   const again = poll(
     async (signal) => (isSeen() ? load(cameraName(), signal) : undefined),
     (result, error) => result !== undefined && isSeen() && draw(result, error),
@@ -21,12 +22,12 @@ export function feed(view, load, draw, pauseS) {
   onLive(() => {
     if (camera !== cameraName()) draw(null, null);
     camera = cameraName();
-    const now = [camera, isSeen(), location.hash].join();
+    const now = [camera, Boolean(isSeen()), location.hash].join();
     if (now !== situation) again();
     situation = now;
   });
   return again;
 }
 
-/** Say why a view has nothing to show. */
+/** Return why a view has nothing to show. */
 export const waiting = (error) => (error ? `Not known: ${error.message}.` : "Loading…");

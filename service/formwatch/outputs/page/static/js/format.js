@@ -4,8 +4,12 @@ export const UNKNOWN = "—";
 
 export const fixed = (value, digits) => (value == null ? UNKNOWN : value.toFixed(digits));
 
-/** Give about three figures. */
-export const brief = (value) => fixed(value, value >= 100 ? 0 : value >= 10 ? 1 : 2);
+/** Return about three significant figures. */
+export const brief = (value) =>
+  fixed(value, Math.abs(value) >= 100 ? 0 : Math.abs(value) >= 10 ? 1 : 2);
+
+/** Return up to five significant figures, for a number whose scale is not known. */
+export const precise = (value) => (value == null ? UNKNOWN : `${+value.toPrecision(5)}`);
 
 export const percent = (share) => (share == null ? UNKNOWN : `${Math.round(100 * share)}%`);
 
@@ -20,7 +24,7 @@ export const changeFrom = (reference, value) =>
 
 export const capital = (text) => text.charAt(0).toUpperCase() + text.slice(1);
 
-export const sentence = (text) => `${capital(text)}.`;
+export const sentence = (text) => `${capital(text).replace(/\.$/, "")}.`;
 
 export const words = (name) => capital(name.replaceAll("_", " "));
 
@@ -37,7 +41,7 @@ export const unix = (time) => Date.parse(time) / 1000;
 
 export const iso = (timeS) => new Date(1000 * timeS).toISOString();
 
-/** Give `2031-05-17T14:03:09`, as a datetime-local input takes it. */
+/** Return `2031-05-17T14:03:09`, as a datetime-local input takes it. */
 export const local = (timeS) =>
   iso(timeS - 60 * new Date(1000 * timeS).getTimezoneOffset()).slice(0, 19);
 
@@ -49,4 +53,4 @@ export const moment = (timeS) => local(timeS).replace("T", " ");
 export const momentNear = (timeS, otherS) =>
   local(timeS).startsWith(local(otherS).slice(0, 10)) ? clock(timeS) : moment(timeS);
 
-export const stretch = (startS, endS) => `${moment(startS)} to ${momentNear(endS, startS)}`;
+export const timeSpan = (startS, endS) => `${moment(startS)} to ${momentNear(endS, startS)}`;

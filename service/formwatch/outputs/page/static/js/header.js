@@ -1,7 +1,8 @@
-// The bar at the top: the views, what the DCS has told, and the service's clock.
+// The tabs of the views, and the bar at the top: what the DCS has written, and the service's clock.
 
 import { byId, h, show } from "./dom.js";
 import { UNKNOWN, clock, duration, fixed } from "./format.js";
+import { live, onLive } from "./live.js";
 import { link, route } from "./route.js";
 import { VIEWS } from "./views.js";
 
@@ -12,15 +13,23 @@ export function startViews() {
     start(section);
   }
   addEventListener("hashchange", showView);
+  onLive(showView);
   showView();
 }
+
+let offered = [];
 
 function showView() {
   const { view } = route();
   if (!VIEWS.some(({ name }) => name === view)) return location.replace(link({ view: null }));
+  if (live.detail && !live.lost)
+    offered = VIEWS.filter(({ isOffered }) => isOffered?.(live) ?? true);
   const tab = ({ name, label }) =>
     h("a", { href: link({ view: name }), "aria-current": name === view && "page" }, label);
-  show(byId("views"), VIEWS.map(tab));
+  show(
+    byId("views"),
+    VIEWS.filter((each) => offered.includes(each) || each.name === view).map(tab),
+  );
   for (const { name } of VIEWS) byId(name).hidden = name !== view;
 }
 

@@ -1,51 +1,62 @@
 // Who did what, and when.
 
-import { showAlarmPicture } from "./alarm-picture.js";
-import { address, request } from "./api.js";
-import { button, byId, h, show, table } from "./dom.js";
+import { showAlarmDialog } from "./alarm-dialog.js";
+import { downloads, request } from "./api.js";
+import { ALARM_KINDS } from "./declared.js";
+import { button, h, show, table } from "./dom.js";
+import { feed, waiting } from "./feed.js";
 import { capital, moment, unix } from "./format.js";
 import { cameraName } from "./live.js";
-import { feed, waiting } from "./feed.js";
-import { ALARMS } from "./words.js";
+import { Pager } from "./pager.js";
 
-const MOST_SHOWN = 200;
+export const view = { name: "journal", label: "Journal", start };
 
 const COLUMNS = [
   ["Time", ({ time }) => moment(unix(time))],
   [
     "Subject",
-    ({ subject }) => (subject in ALARMS ? `${ALARMS[subject][0]} alarm` : capital(subject)),
+    ({ subject }) =>
+      subject in ALARM_KINDS ? `${ALARM_KINDS[subject].label} alarm` : capital(subject),
   ],
   ["What", ({ action }) => action],
   ["Who", ({ who }) => who],
   ["Detail", ({ detail }) => detail, "wide"],
-  ["", picture, "actions"],
+  ["", pictureButton, "actions"],
 ];
 
-function picture({ action, alarm_id, subject, camera, detail, time }) {
-  const open = () => showAlarmPicture(alarm_id, subject, camera, detail, time);
+function pictureButton({
+  action,
+  alarm_id: id,
+  subject: kind,
+  camera,
+  detail: message,
+  time: since,
+}) {
+  const open = () => showAlarmDialog({ id, kind, camera, message, since });
   return action === "raised" && camera && button("Picture", open);
 }
-
-export const view = { name: "journal", label: "Journal", start };
 
 function start(section) {
   section.classList.add("panel", "listing");
   const load = (camera, signal) =>
-    request("journal", { query: { camera, limit: MOST_SHOWN }, signal });
-  feed("journal", load, draw, () => 3);
-}
-
-function draw(entries, error) {
-  const camera = cameraName();
-  const href = address("journal", { camera, limit: 10_000, format: "csv" });
-  show(
-    byId("journal"),
-    h(
-      "div.heading",
-      h("h3.wide", `Journal of ${camera} and the machine`),
-      h("a.button", { href, download: `${camera}-journal.csv` }, "CSV"),
-    ),
-    table(COLUMNS, entries ?? [], entries ? "Nothing yet." : waiting(error)),
+    request("journal", { query: { camera, ...pager.query }, signal });
+  const pager = new Pager(
+    200,
+    ({ time }) => time,
+    feed("journal", load, draw, () => 3),
   );
+
+  function draw(entries, error) {
+    const camera = cameraName();
+    show(
+      section,
+      h(
+        "div.heading",
+        h("h3.wide", `Journal of ${camera} and the machine`),
+        pager.buttons(entries),
+        downloads("journal", { camera, limit: 10_000 }, `${camera}-journal`),
+      ),
+      table(COLUMNS, pager.shown(entries), entries ? "Nothing yet." : waiting(error)),
+    );
+  }
 }

@@ -1,10 +1,10 @@
-// The present, asked for twice a second. Whatever cannot be vouched for becomes unknown.
+// The present, asked for twice a second. A value that may be old becomes unknown.
 
 import { ApiError, request } from "./api.js";
+import { loadDeclarations } from "./declared.js";
 import { unix } from "./format.js";
 import { poll } from "./poll.js";
 import { route } from "./route.js";
-import { ALARMS } from "./words.js";
 
 const PAUSE_S = 0.5;
 const TIMEOUT_S = 2;
@@ -13,6 +13,7 @@ const HEARTBEAT_S = 3.5;
 /**
  * While `lost` is set, `machine` is null, readings hold no numbers, and `alarms` is the last list
  * heard. `timeS` is the service's time at its last answer: the browser's clock is never used.
+ * `detail` is the chosen camera's, and null if the address names an unknown one.
  */
 export const live = {
   lost: "connecting",
@@ -33,6 +34,11 @@ export const onLive = (listener) => listeners.push(listener);
 
 export const cameraName = () => live.detail?.reading.camera;
 
+export const hasProcessVariables = () => Object.keys(live.machine?.process ?? {}).length > 0;
+
+/** Return a test of whether the chosen camera has this analyzer. */
+export const runs = (analyzer) => () => live.detail.analyzers.includes(analyzer);
+
 export const silenceS = () => steadyS() - heardS;
 
 export const refresh = poll(
@@ -49,23 +55,28 @@ export function wake() {
 
 async function load(signal) {
   const get = (path) => request(path, { signal, timeoutS: TIMEOUT_S });
-  if (live.lost) {
-    for (const { kind, label, advice } of await get("alarm-kinds")) ALARMS[kind] = [label, advice];
-  }
+  // After a lost connection, the service may have another configuration.
+  if (live.lost) await loadDeclarations(get);
   const [readings, alarms, machine] = await Promise.all(["cameras", "alarms", "machine"].map(get));
-  const { camera } = readings.find(({ camera }) => camera === route().camera) ?? readings[0];
-  return { readings, alarms, machine, detail: await get(`cameras/${camera}/detail`) };
+  const asked = route().camera ?? readings[0].camera;
+  const exists = readings.some(({ camera }) => camera === asked);
+  return {
+    readings,
+    alarms,
+    machine,
+    detail: exists ? await get(`cameras/${asked}/detail`) : null,
+  };
 }
 
 function hear({ readings, alarms, machine, detail }) {
   const stopped = readings.filter(hasStopped).map(({ camera }) => camera);
   const isStopped = ({ camera }) => stopped.includes(camera);
-  Object.assign(live, { readings, alarms, machine, detail, timeS: unix(detail.reading.time) });
+  Object.assign(live, { readings, alarms, machine, detail, timeS: unix(readings[0].time) });
   if (readings.every(isStopped)) return lose("stalled");
   heardS = steadyS();
   live.lost = null;
   live.readings = readings.map((each) => (isStopped(each) ? emptied(each, "stalled") : each));
-  if (isStopped(detail.reading)) live.detail = emptiedDetail(detail, "stalled");
+  if (detail && isStopped(detail.reading)) live.detail = emptiedDetail(detail, "stalled");
   publish();
 }
 
@@ -96,6 +107,7 @@ const emptiedDetail = (detail, state) => ({
   bands: [],
   contributions: [],
   dirt: null,
+  wire_mark: null,
 });
 
 function publish() {

@@ -1,6 +1,6 @@
 // The live picture beside the reference's.
 
-import { byId, h, show } from "./dom.js";
+import { h, show } from "./dom.js";
 import { percent } from "./format.js";
 import { cameraName, live, onLive } from "./live.js";
 import { Picture, loadPicture, loadReference } from "./picture.js";
@@ -10,9 +10,10 @@ import { feed } from "./feed.js";
 const PAUSE_S = 0.4;
 const TIMEOUT_S = 2;
 
-export function startLookThrough() {
-  const now = new Picture(byId("live"));
-  const then = new Picture(byId("reference"));
+export function startLookThrough(panel) {
+  const now = new Picture(h("figure", { id: "live" }));
+  const then = new Picture(h("figure", { id: "reference" }));
+  panel.append(now.figure, then.figure);
   let reference = {};
 
   async function load(camera, signal) {

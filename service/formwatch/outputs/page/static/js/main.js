@@ -11,7 +11,8 @@ import { startSimulator } from "./simulator.js";
 // First, so that no link is made while the token is still in the address.
 startAccess();
 
-onLive(({ lost }) => {
+onLive(({ lost, detail }) => {
+  document.querySelector("main").hidden = !detail;
   document.body.classList.toggle("not-live", Boolean(lost));
   document.querySelector("main").inert = Boolean(lost);
 });

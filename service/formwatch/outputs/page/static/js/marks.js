@@ -1,35 +1,33 @@
-// Stretches of history marked as good paper, from which a reference can be learnt.
+// Periods of history marked as good paper, from which a reference can be learnt.
 
-import { write } from "./access.js";
+import { action, send, write } from "./access.js";
 import { ask, field, noteField } from "./dialogs.js";
-import { button, byId, h, show, table } from "./dom.js";
-import { iso, local, stretch, unix } from "./format.js";
+import { button, h, table } from "./dom.js";
+import { iso, local, timeSpan, unix } from "./format.js";
 import { showPeriod } from "./route.js";
-import { waiting } from "./feed.js";
 
 const NONE = "None. Show good paper in the trends, and press Mark good.";
 
-export function showMarks(camera, marks, error, again) {
-  const actions = ({ id, start, end }) => [
+export function markList(camera, marks) {
+  const buttons = ({ id, start, end }) => [
     button("Trend", () => showPeriod(unix(start), unix(end))),
-    button("Remove", () => write("DELETE", `cameras/${camera}/marks/${id}`).then(again)),
+    action("unmark", "Remove", () => write("DELETE", `cameras/${camera}/marks/${id}`)),
   ];
   const what = ({ start, end, who, note }) => [
-    h("p", stretch(unix(start), unix(end))),
+    h("p", timeSpan(unix(start), unix(end))),
     h("p.quiet", who, note && `: ${note}`),
   ];
   const columns = [
-    ["Stretch", what, "wide"],
-    ["", actions, "actions"],
+    ["Period", what, "wide"],
+    ["", buttons, "actions"],
   ];
-  show(
-    byId("marks"),
+  return [
     h("div.heading", h("h3", "Marked good")),
-    table(columns, marks ?? [], marks ? NONE : waiting(error), ({ id }) => ({ "data-key": id })),
-  );
+    table(columns, marks, NONE, ({ id }) => ({ "data-key": id })),
+  ];
 }
 
-export async function markGood(camera, startS, endS) {
+export function markGood(camera, startS, endS) {
   const time = (name, timeS) =>
     h("input", { name, type: "datetime-local", step: 1, value: local(timeS), required: true });
   const body = [
@@ -38,10 +36,13 @@ export async function markGood(camera, startS, endS) {
     field("To", time("end", endS)),
     noteField("Note"),
   ];
-  const asked = await ask("Mark this stretch as good paper", body, { accept: "Mark good" });
-  if (!asked) return;
   // In the hour that repeats when summer time ends, only the untouched value says which is meant.
   const sent = (text, timeS) => iso(local(timeS).startsWith(text) ? timeS : unix(text));
-  const mark = { start: sent(asked.start, startS), end: sent(asked.end, endS), note: asked.note };
-  await write("POST", `cameras/${camera}/marks`, mark);
+  const check = ({ start, end, note }) =>
+    send("POST", `cameras/${camera}/marks`, {
+      start: sent(start, startS),
+      end: sent(end, endS),
+      note,
+    });
+  ask("Mark this period as good paper", body, { accept: "Mark good", check });
 }

@@ -1,11 +1,14 @@
-// What lies behind and over a trend's lines: alarms, good stretches, reels, grades and breaks.
+// What lies behind and over a trend's lines: alarms, marks, reels, grades and breaks.
 
-import { stretches } from "./series.js";
+import { ALARM_KINDS } from "./declared.js";
+import { withinAxes } from "./plotting.js";
+import { spansWhere } from "./series.js";
 import { colour, font, rem } from "./theme.js";
 
 export const EVENT_ROWS_REM = 2.6;
-const MOST_LINES = 24;
-const MOST_TICKS = 300;
+const MAX_LINES = 24;
+const MAX_TICKS = 300;
+const ALARM_STATUS = 1;
 
 /** The journal's actions that are marked, each with its labels from the longest to the shortest. */
 const EVENTS = {
@@ -20,39 +23,54 @@ const EVENTS = {
   "new reel": { row: 1, dash: [2, 4], shade: "quiet", labels: (reel) => [`Reel ${reel}`, reel] },
 };
 
-export function drawStretches(plot, { points, marks }, isOfFormation) {
-  const { ctx, bbox } = plot;
-  const edge = rem(0.25 * devicePixelRatio);
-  const fill = (spans, name, top, height) => {
-    ctx.fillStyle = colour(name);
-    for (const span of spans) {
-      const [left, right] = span.map((timeS) => plot.valToPos(timeS, "x", true));
-      ctx.fillRect(left, top, Math.max(2, right - left), height);
-    }
-  };
-  const alarms = stretches(points, (point) => point.alarm && point.t2 !== null);
-  ctx.save();
-  ctx.beginPath();
-  ctx.rect(bbox.left, bbox.top, bbox.width, bbox.height + 1.5 * edge);
-  ctx.clip();
-  fill(
-    stretches(points, (point) => !point.isGap),
-    "raised",
-    bbox.top,
-    bbox.height,
-  );
-  if (isOfFormation) {
+// Rows stored in format 1 have no `out_of_limits`. A step that mixes statuses has no `status`.
+const isOutOfLimits = ({ out_of_limits, status, alarm }) =>
+  out_of_limits ?? (status === null ? alarm : status === ALARM_STATUS);
+
+/** Shade where there are readings, no verdict, or paper out of limits. */
+export function drawShading(plot, { points, marks }, isFirst) {
+  const { top, height } = plot.bbox;
+  const edge = rem(0.3 * devicePixelRatio);
+  const { priority } = ALARM_KINDS.formation;
+  const alarms = spansWhere(points, isOutOfLimits);
+  withinAxes(plot, (context) => {
+    const fill = (spans, name, from, size, globalAlpha = 1) => {
+      Object.assign(context, { fillStyle: colour(name), globalAlpha });
+      for (const span of spans) {
+        const [left, right] = span.map((timeS) => plot.valToPos(timeS, "x", true));
+        context.fillRect(left, from, Math.max(2, right - left), size);
+      }
+    };
     fill(
-      stretches(points, (point) => point.t2 === null),
-      "blind",
-      bbox.top,
-      bbox.height,
+      spansWhere(points, (point) => !point.isGap),
+      "raised",
+      top,
+      height,
     );
-    fill(alarms, "high-wash", bbox.top, bbox.height);
-    fill(alarms, "high", bbox.top, edge);
-    fill(marks, "line", bbox.top + bbox.height, 1.5 * edge);
-  }
-  ctx.restore();
+    fill(
+      spansWhere(points, (point) => point.t2 === null),
+      "blind",
+      top,
+      height,
+    );
+    fill(alarms, priority, top, height, isFirst ? 0.16 : 0.07);
+    if (!isFirst) return;
+    fill(alarms, priority, top, edge);
+    fill(marks, "faint", top + height - edge, edge);
+  });
+}
+
+/** List the period's events, beginning with the grade and the reel at its left edge. */
+function eventsOf({ points: [first], events, endS }) {
+  const atEdge = [
+    { action: "grade change", detail: first?.grade, timeS: first?.fromS },
+    { action: "new reel", detail: first?.reel, timeS: first?.fromS },
+  ];
+  // The change that ends a reel belongs to the next.
+  const within = events.filter(({ timeS }) => timeS < endS - 0.01);
+  return [...atEdge.filter(({ detail }) => detail != null), ...within].sort(
+    (a, b) => a.timeS - b.timeS,
+  );
 }
 
 /**
@@ -61,10 +79,11 @@ export function drawStretches(plot, { points, marks }, isOfFormation) {
  */
 export function drawEvents(plot, history, isLabelled) {
   const { ctx, bbox } = plot;
-  const count = (action) => history.events.filter((event) => event.action === action).length;
+  const all = eventsOf(history);
+  const count = (action) => all.filter((event) => event.action === action).length;
   const counts = Object.fromEntries(Object.keys(EVENTS).map((action) => [action, count(action)]));
-  const events = history.events
-    .filter(({ action }) => counts[action] <= MOST_TICKS)
+  const events = all
+    .filter(({ action }) => counts[action] <= MAX_TICKS)
     .map((event) => ({
       ...event,
       ...EVENTS[event.action],
@@ -84,7 +103,7 @@ export function drawEvents(plot, history, isLabelled) {
   Object.assign(ctx, { font: font(devicePixelRatio), textAlign: "left", textBaseline: "middle" });
   ctx.lineWidth = devicePixelRatio;
   events.forEach(({ action, detail, x, row, dash, shade, labels }, i) => {
-    if (counts[action] <= MOST_LINES) line(x, bbox.top, bbox.top + bbox.height, "faint", dash);
+    if (counts[action] <= MAX_LINES) line(x, bbox.top, bbox.top + bbox.height, "faint", dash);
     if (!isLabelled) return;
     line(x, row * rowHeight + gap, (row + 1) * rowHeight, shade, []);
     const nextX = events.slice(i + 1).find((next) => next.row === row)?.x ?? ctx.canvas.width;

@@ -16,7 +16,7 @@ export async function loadPicture(path, options) {
   return measured(grey, width, height);
 }
 
-/** Give a model's picture, or null if it has none. */
+/** Return a model's picture, or null if it has none. */
 export async function loadReference(camera, model, options) {
   if (!model?.has_picture) return null;
   return asReference(await loadPicture(`cameras/${camera}/models/${model.id}/picture`, options));

@@ -1,7 +1,7 @@
 // Asking again and again, one request at a time.
 
 /**
- * Call `load(signal)`, hand what it gives to `use(result, error)`, pause, and repeat.
+ * Call `load(signal)`, pass its result to `use(result, error)`, pause, and repeat.
  * The function returned starts a round at once, and drops the answer to any round under way.
  */
 export function poll(load, use, pauseS) {

@@ -1,43 +1,52 @@
-// Learning a reference, its versions, and going back to an earlier one.
+// The references: their versions, which grades have one, and going back to an earlier one.
 
-import { send, write } from "./access.js";
+import { action, send } from "./access.js";
 import { address, request } from "./api.js";
-import { ask, field, select } from "./dialogs.js";
-import { button, byId, h, show, table } from "./dom.js";
-import { fixed, moment, sentence, unix } from "./format.js";
-import { cameraName, live } from "./live.js";
-import { showMarks } from "./marks.js";
+import { ask } from "./dialogs.js";
+import { h, panel, show, table } from "./dom.js";
 import { feed, waiting } from "./feed.js";
-
-const SOURCES = [
-  [10, "the next 10 seconds"],
-  [60, "the next minute"],
-  [300, "the next 5 minutes"],
-  [1800, "the next 30 minutes"],
-  ["marks", "the stretches marked good"],
-];
-
-let again;
+import { fixed, moment, unix } from "./format.js";
+import { isRunning, learn, learningProgress } from "./learning.js";
+import { cameraName, live } from "./live.js";
+import { markList } from "./marks.js";
 
 export const view = { name: "references", label: "References", start };
 
+const NONE = "None yet. Learn one while the paper is good.";
+
 function start(section) {
-  section.append(...["models", "marks"].map((id) => h("section.panel.listing", { id })));
-  const load = (camera, signal) =>
-    Promise.all(
-      ["models", "learn", "marks"].map((of) => request(`cameras/${camera}/${of}`, { signal })),
+  const [versions, marked, grades] = [panel(), panel(), panel("whole")];
+  [versions.id, marked.id, grades.id] = ["models", "marks", "grades"];
+  section.append(versions, marked, grades);
+
+  async function load(camera, signal) {
+    const paths = ["models", "learn", "marks"].map((name) => `cameras/${camera}/${name}`);
+    return Promise.all([...paths, "references"].map((path) => request(path, { signal })));
+  }
+
+  function draw(heard, error) {
+    const [models, job, marks, byGrade] = heard ?? [];
+    show(
+      versions,
+      heard ? versionList(cameraName(), models, job, byGrade) : h("p.quiet", waiting(error)),
     );
-  again = feed("references", load, draw, () => 1);
+    show(marked, heard && markList(cameraName(), marks));
+    show(grades, heard && gradeTable(byGrade));
+  }
+  feed("references", load, draw, () => 1);
 }
 
-function draw(heard, error) {
-  const [models, lesson, marks] = heard ?? [];
-  const camera = cameraName();
-  const current = live.detail.model;
-  const earlier = models?.find(
-    ({ grade, version }) => grade === current?.grade && version < current.version,
+function versionList(camera, models, job, byGrade) {
+  const current = models.find(({ id }) => id === live.detail.model?.id);
+  const earlier = models.find(
+    ({ grade, version }) => grade === current?.grade && version === current.replaced_version,
   );
-  const isLearning = ["collecting", "fitting"].includes(lesson?.state);
+  const buttons = (model) => [
+    model.in_force
+      ? h("b", "In force")
+      : action("restore_model", "Restore…", () => restore(camera, model)),
+    h("a.button", { href: address(`cameras/${camera}/models/${model.id}`) }, "Export"),
+  ];
   const columns = [
     ["Grade", ({ grade }) => grade, "text"],
     ["Version", ({ version }) => version, "number"],
@@ -46,86 +55,69 @@ function draw(heard, error) {
     ["Origin", ({ origin }) => origin],
     ["Frames", ({ frames }) => frames, "number"],
     ["Index", ({ formation_index }) => fixed(formation_index, 2), "number"],
-    ["", (model) => actions(camera, model), "actions"],
+    ["", buttons, "actions"],
   ];
-  show(
-    byId("models"),
+  return [
     h(
       "div.heading",
       h("h3.wide", `References of ${camera}`),
-      button("Learn…", () => learn(camera, current), { class: "primary", disabled: isLearning }),
-      button("Roll back…", () => restore(camera, earlier), { disabled: !earlier }),
-    ),
-    lesson && progress(lesson, isLearning),
-    table(
-      columns,
-      models ?? [],
-      models ? "None yet. Learn one while the paper is good." : waiting(error),
-      (model) => ({
-        "data-key": model.id,
-        class: model.id === current?.id && "current",
+      action("learn", "Learn…", () => learn(camera, byGrade), {
+        class: "primary",
+        disabled: isRunning(job),
+      }),
+      action("roll_back", "Roll back…", () => rollBack(camera, current, earlier), {
+        disabled: !earlier,
       }),
     ),
-  );
-  showMarks(camera, marks, error, again);
-}
-
-const actions = (camera, model) => [
-  model.in_force ? h("b", "In force") : button("Restore…", () => restore(camera, model)),
-  h("a.button", { href: address(`cameras/${camera}/models/${model.id}`) }, "Export"),
-];
-
-function progress({ camera, grade, state, progress, message, version }, isLearning) {
-  if (isLearning) {
-    return h(
-      "p.lesson",
-      state === "fitting" ? `Fitting grade ${grade}` : `Learning grade ${grade}`,
-      h("progress", { value: progress }),
-      button("Cancel", () => write("DELETE", `cameras/${camera}/learn`).then(again)),
-    );
-  }
-  if (state === "done")
-    return h("p.lesson", `Learnt version ${version} of grade ${grade}: ${message}.`);
-  return h("p.lesson.problem", `Learning ${state}, and nothing has changed. ${sentence(message)}`);
-}
-
-async function learn(camera, current) {
-  const { grade } = live.machine;
-  const body = [
-    h("p", `Grade ${grade} on ${camera}. Learn only from paper that you know to be good.`),
-    field("From", select("source", SOURCES, 60)),
-    current &&
-      h("label", h("input", { type: "checkbox", name: "extend" }), "Add to the reference in force"),
-    h("p.quiet", "Nothing changes until learning has succeeded, and you can roll back afterwards."),
+    job && learningProgress(job),
+    table(columns, models, NONE, (model) => ({
+      "data-key": model.id,
+      class: model === current && "current",
+    })),
   ];
-  const asked = await ask("Learn a reference", body, { accept: "Learn" });
-  if (!asked) return;
-  const from = asked.source === "marks" ? { source: "marks" } : { seconds: Number(asked.source) };
-  const [path, lesson] = [`cameras/${camera}/learn`, { ...from, grade, extend: "extend" in asked }];
-  await send("POST", path, lesson).catch(({ message }) => {
-    const [risk, canBeOverruled] = message.split("; to learn all the same");
-    return canBeOverruled ? insist(risk, path, lesson) : ask("Not done", h("p", sentence(message)));
-  });
-  again();
 }
 
-async function insist(risk, path, lesson) {
-  const body = [
-    h("p.problem", sentence(risk)),
-    h("p", "This paper would become the reference, and paper like it would raise no alarm."),
+function gradeTable(rows) {
+  const version = (camera) => [
+    camera,
+    ({ versions }) => versions[camera] ?? h("b", "none"),
+    "number",
   ];
-  const options = { accept: "Learn all the same", risky: true };
-  if (await ask("Learn in spite of the alarm?", body, options)) {
-    await write("POST", path, { ...lesson, confirm: true });
-  }
+  const name = ({ grade, same_model_as: owner }) => [
+    grade,
+    owner && h("span.quiet", ` uses that of ${owner}`),
+  ];
+  const columns = [["Grade", name, "text"], ...Object.keys(rows[0].versions).map(version)];
+  return [
+    h("h3", "The version in force, by grade and camera"),
+    table(columns, rows, "", ({ grade }) => ({ class: grade === live.machine.grade && "current" })),
+  ];
 }
 
-// Rolling back names its version too, so that two people at once do not go back by two.
-async function restore(camera, { id, grade, version, created, who }) {
+function confirmVersion(title, camera, { grade, version, created, who }, check) {
   const made = `made ${moment(unix(created))} by ${who}`;
   const body = h("p", `Grade ${grade} on ${camera} will be judged by version ${version}, ${made}.`);
-  if (await ask(`Go to version ${version}?`, body, { accept: "Put in force", risky: true })) {
-    await write("POST", `cameras/${camera}/models/${id}/restore`);
-    again();
+  ask(title, body, { accept: "Put in force", risky: true, check });
+}
+
+function restore(camera, model) {
+  const check = () => send("POST", `cameras/${camera}/models/${model.id}/restore`);
+  confirmVersion(`Restore version ${model.version}?`, camera, model, check);
+}
+
+function rollBack(camera, current, earlier) {
+  async function check() {
+    // Two people at once must not go back by two versions.
+    const models = await request(`cameras/${camera}/models`);
+    if (!models.find(({ id }) => id === current.id).in_force) {
+      throw new Error(`version ${current.version} is no longer in force`);
+    }
+    await send("POST", `cameras/${camera}/models/rollback`, { grade: current.grade });
   }
+  confirmVersion(
+    `Roll back to version ${earlier.version}, which was last in force?`,
+    camera,
+    earlier,
+    check,
+  );
 }

@@ -27,8 +27,10 @@ export function go(changes) {
   location.hash = link(changes);
 }
 
-export const showPeriod = (startS, endS) =>
-  go({ view: "watch", span_s: Math.max(10, Math.ceil(endS - startS)), end_s: Math.ceil(endS) });
+/** Show the trends of exactly this period, so that a reel's has nothing of its neighbours. */
+export function showPeriod(startS, endS) {
+  go({ view: "watch", span_s: +Math.max(1, endS - startS).toFixed(3), end_s: +endS.toFixed(3) });
+}
 
 /** Take a token out of the address, and out of this entry of the browser's history. */
 export function takeToken() {

@@ -1,59 +1,50 @@
-// What each trend plots, and on what scale.
+// The points of a trend, and its scale.
 
-import { brief, fixed, unix } from "./format.js";
+import { unix } from "./format.js";
 
-/**
- * T² and Q are near zero on good paper and hundreds in alarm. This scale is linear near zero and
- * logarithmic above, and always has room over the limit.
- */
-const statistic = (name, tag) => ({
-  name,
-  tag,
-  format: (value) => fixed(value, value >= 100 ? 0 : 1),
-  peak: `${tag}_max`,
-  limit: (point) => point[`${tag}_limit`],
-  scale: { distr: 4, asinh: 4, range: (_, __, most) => [-1, Math.max(150, 2 * most)] },
-  splits: (_, __, ___, most) => [0, 10, 100, 1e3, 1e4, 1e5, 1e6].filter((at) => at <= most),
-});
+/** The value that a trend is compared with, besides its declared limit. */
+export const referenceOf = ({ id }) => (id === "formation_index" ? "reference_index" : null);
 
-export const TRENDS = [
-  statistic("T²", "t2"),
-  statistic("Q", "q"),
-  {
-    name: "Index, %",
-    tag: "formation_index",
-    format: (value) => fixed(value, 2),
-    peak: "formation_index_max",
-    // Only the present grade's limit is known.
-    limit: (point, { reading }) => (point.grade === reading.grade ? reading.index_limit : null),
-    // Never so narrow that the noise of good paper looks like an event.
-    scale: { range: (_, least, most) => (most ? [0.88 * least, 1.12 * most] : [0, 5]) },
-  },
-  {
-    name: "Dirt, ppm",
-    tag: "dirt_ppm",
-    format: brief,
-    isDirt: true,
-    scale: { range: (_, __, most) => [-0.06, 1.15].map((share) => share * Math.max(10, most)) },
-  },
-];
+/** List the stored values that a trend draws. */
+export const columnsOf = (trend) => [trend.name, trend.limit, referenceOf(trend)].filter(Boolean);
 
-/** Give each point its stretch of time, and add empty ones so that no line bridges an outage. */
-export function withGaps(points, endS) {
+/** Return uPlot's scale and ticks for a trend. */
+export function scaleOf({ requires, limit, aggregation, range, isProcess }) {
+  if (requires === "verdict" && limit) {
+    // T² and Q are near zero on good paper, and hundreds in alarm: linear, then logarithmic.
+    return {
+      scale: { distr: 4, asinh: 4, range: (_, __, high) => [-0.5, Math.max(30, 2 * high)] },
+      splits: (_, __, ___, high) => [0, 10, 100, 1e3, 1e4, 1e5, 1e6].filter((at) => at <= high),
+    };
+  }
+  const startsAtZero = aggregation === "peak" || (limit && range?.[0] === 0);
+  // Never so narrow that the noise of good paper looks like an event.
+  const minMargin = isProcess ? 0.002 : 0.1;
+  function limits(_, low, high) {
+    if (low == null) return range ?? [0, 1];
+    if (startsAtZero) return [-0.05, 1.15].map((share) => share * Math.max(high, 1));
+    const margin = Math.max(0.15 * (high - low), minMargin * Math.abs(high)) || 1;
+    return [low - margin, high + margin];
+  }
+  return { scale: { range: limits } };
+}
+
+/** Add each point's start and end, and add empty points so that no line bridges an outage. */
+export function withGaps(points, { startS, endS }) {
   let lastS = Infinity;
   return points.flatMap((point) => {
-    const fromS = unix(point.time);
-    const toS = Math.min(fromS + point.step_s, endS);
+    const fromS = Math.max(unix(point.time), startS);
+    const toS = Math.min(unix(point.time) + point.step_s, endS);
     const gap = fromS > lastS ? [{ fromS: lastS, toS: fromS, isGap: true }] : [];
     lastS = toS;
     return [...gap, { ...point, fromS, toS }];
   });
 }
 
-/** Join the neighbouring points for which `holds` into `[fromS, toS]`. */
-export function stretches(points, holds) {
+/** Join the neighbouring points that satisfy `test` into `[fromS, toS]`. */
+export function spansWhere(points, test) {
   const found = [];
-  for (const { fromS, toS } of points.filter(holds)) {
+  for (const { fromS, toS } of points.filter(test)) {
     if (found.at(-1)?.[1] === fromS) found.at(-1)[1] = toS;
     else found.push([fromS, toS]);
   }

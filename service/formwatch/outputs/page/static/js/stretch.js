@@ -2,7 +2,7 @@
 
 const MID_GREY = 128;
 const DEVIATIONS_TO_BLACK = 4;
-const LEAST_VARIATION = 0.005;
+const MIN_VARIATION = 0.005;
 const USUAL_VARIATION = 0.04;
 
 /** Add to a grey picture its mean, and how the light falls along each axis. */
@@ -21,7 +21,7 @@ export function measured(grey, width, height) {
 /** Make a picture the standard by which it and others are stretched. */
 export function asReference(picture) {
   const squares = departures(picture, picture).reduce((sum, each) => sum + each * each, 0);
-  const variation = Math.max(LEAST_VARIATION, Math.sqrt(squares / picture.grey.length));
+  const variation = Math.max(MIN_VARIATION, Math.sqrt(squares / picture.grey.length));
   return { ...picture, variation };
 }
 
@@ -42,7 +42,7 @@ export function stretched(picture, reference) {
   return image;
 }
 
-/** Give each pixel's departure from the light, as a share of it. */
+/** Return each pixel's departure from the light, as a share of it. */
 function departures({ grey, width, height, mean }, { across, down }) {
   const columns = Float32Array.from({ length: width }, (_, x) => 1 / across(place(x, width)));
   const shares = new Float32Array(grey.length);

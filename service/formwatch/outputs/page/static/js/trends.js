@@ -1,117 +1,138 @@
-// The trends: choosing their period, and keeping them up to date.
+// The trends of the chosen values, on one time axis.
 
-import { address, request } from "./api.js";
-import { Chart } from "./chart.js";
-import { button, byId, choice, h, show } from "./dom.js";
-import { iso, stretch, unix } from "./format.js";
-import { cameraName, live, onLive } from "./live.js";
-import { markGood } from "./marks.js";
-import { go, route } from "./route.js";
-import { TRENDS, withGaps } from "./series.js";
+import { action } from "./access.js";
+import { downloads, request } from "./api.js";
+import { showCauses } from "./causes.js";
+import { TrendChart } from "./chart.js";
+import { ALARM_KINDS } from "./declared.js";
+import { button, choice, h, show } from "./dom.js";
 import { feed, waiting } from "./feed.js";
+import { momentNear, timeSpan, unix } from "./format.js";
+import { cameraName, hasProcessVariables, live, onLive } from "./live.js";
+import { markGood } from "./marks.js";
+import { pauseFor, periodButtons, periodQuery, shownPeriod } from "./period.js";
+import { columnsOf, withGaps } from "./series.js";
+import { areTrended, chooseTrends, chosenTrends, toggleTrends } from "./trend-list.js";
 
 const POINTS = 400;
-const SPANS_S = {
-  "1 min": 60,
-  "10 min": 600,
-  "1 h": 3600,
-  "8 h": 8 * 3600,
-  Day: 86400,
-  Week: 7 * 86400,
-  Month: 30 * 86400,
-};
+const DOWNLOADED_POINTS = 86400;
+const STATISTICS = ["t2", "q"];
+/** What the shading and the labels need, whichever values are trended. */
+const CONTEXT = ["out_of_limits", "alarm", "status", "t2", "grade", "reel"];
 const KEY = {
+  reference: "reference",
   limit: "limit",
   peak: "peak",
-  alarm: "in alarm",
+  alarm: "out of limits",
   blind: "no verdict",
   good: "marked good",
 };
 
-export function startTrends() {
-  const charts = TRENDS.map((trend, i) => new Chart(byId("charts"), trend, i === 0));
-  let notice = null;
+const period = () => shownPeriod(60);
 
-  function draw(history, error) {
-    notice = history ? null : waiting(error);
+export function startTrends(panel) {
+  const controls = h("div.heading");
+  const caption = h("p", { id: "shown" });
+  const stack = h("div", { id: "charts" });
+  const [key, commands] = [h("div", { id: "key" }), h("div.heading")];
+  panel.append(controls, caption, stack, key, commands);
+  let [charts, history, notice] = [[], null, null];
+
+  function draw(heard, error) {
+    [history, notice] = [heard, heard ? null : waiting(error)];
+    const trends = heard?.trends ?? chosenTrends();
+    if (trends.map(({ id }) => id).join() !== charts.map(({ trend }) => trend.id).join()) {
+      for (const chart of charts) chart.remove();
+      charts = trends.map(
+        (trend, i) => new TrendChart(stack, trend, i === 0, i === trends.length - 1, describe),
+      );
+    }
     for (const chart of charts) chart.draw(history);
-    drawControls();
+    describe();
   }
 
-  function drawControls() {
-    const { spanS, endS, isPast } = period();
-    const turn = (pages) => {
-      const to = Math.round(endS + pages * spanS);
-      go({ end_s: to < live.timeS ? to : null });
-    };
-    const mark = () => markGood(cameraName(), endS - spanS, Math.min(endS, live.timeS)).then(again);
-    const href = address(`cameras/${cameraName()}/history`, {
-      ...query(),
-      points: 86400,
-      format: "csv",
-    });
-    const spans = Object.entries(SPANS_S).map(([name, span_s]) =>
-      choice(name, span_s === spanS, () => go({ span_s })),
-    );
-    show(
-      byId("period"),
-      h("div.joined", spans),
-      h(
-        "div.joined.wide",
-        button("◂", () => turn(-0.5), { "aria-label": "Earlier" }),
-        button("▸", () => turn(0.5), { "aria-label": "Later", disabled: !isPast }),
-        choice("Now", !isPast, () => go({ end_s: null })),
-      ),
-      button("Mark good…", mark),
-    );
-    const past = isPast && `Past: ${stretch(endS - spanS, endS)}`;
-    const warning = live.lost ? "Not updating" : (notice ?? past);
-    show(
-      byId("key"),
-      warning ? h("b.wide", warning) : h("span.wide", "Drag to zoom"),
-      Object.entries(KEY).map(([kind, name]) => h("span", h(`i.${kind}`), name)),
-      h("a", { href, download: `${cameraName()}-history.csv` }, "CSV"),
-    );
+  function describe() {
+    const hoveredS = charts.find((chart) => chart.hoveredS !== null)?.hoveredS ?? null;
+    for (const chart of charts) chart.showValue(hoveredS);
+    show(caption, history && reelAndGrade(history.points, hoveredS));
   }
 
-  const pauseS = () => Math.min(30, Math.max(1, Math.floor(period().spanS / POINTS)));
-  const again = feed("watch", load, draw, pauseS);
+  feed("watch", load, draw, () => pauseFor(period(), POINTS));
   onLive(({ detail }) => {
     if (!detail) return;
-    drawControls();
-    const shown = charts.filter(({ trend }) => detail.counts_dirt || !trend.isDirt);
-    for (const chart of charts) chart.place(shown.includes(chart), chart === shown.at(-1));
+    show(controls, periodButtons(period()), h("span.wide"), valueButtons());
+    show(commands, commandButtons());
+    show(key, legend(notice));
+    describe();
   });
 }
 
-function period() {
-  const { spanS, endS } = route();
-  // The simulator has no past to show at first, and its first minute is the one that matters.
-  const usualS = live.detail?.controllable ? 60 : 3600;
-  return { spanS: spanS ?? usualS, endS: endS ?? live.timeS, isPast: endS !== null };
+const valueButtons = () =>
+  h(
+    "div.joined",
+    button("Values…", chooseTrends),
+    choice("T², Q", areTrended(STATISTICS), () => toggleTrends(STATISTICS)),
+  );
+
+function commandButtons() {
+  const [camera, shown] = [cameraName(), period()];
+  const mark = () => markGood(camera, shown.startS, Math.min(shown.endS, live.timeS));
+  const query = { ...periodQuery(shown), points: DOWNLOADED_POINTS, exact: true };
+  return [
+    hasProcessVariables() && button("What moved with it?", () => showCauses(camera, shown)),
+    action("mark_good", "Mark good…", mark),
+    h("span.wide"),
+    downloads(`cameras/${camera}/history`, query, `${camera}-history`),
+  ];
 }
 
-function query() {
-  const { spanS, endS } = period();
-  return { end: iso(endS), last_s: spanS };
+function legend(notice) {
+  const { isPast, startS, endS } = period();
+  const warning = live.lost
+    ? "Not updating"
+    : (notice ?? (isPast && `Past: ${timeSpan(startS, endS)}`));
+  const sample = ([kind, name]) =>
+    h(`span.${ALARM_KINDS.formation.priority}`, h(`i.${kind}`), name);
+  return [Object.entries(KEY).map(sample), warning && h("b", warning)];
+}
+
+/** Name what is under the pointer, or else what is at the left edge. */
+function reelAndGrade(points, hoveredS) {
+  const point = points.find(({ toS }) => toS > (hoveredS ?? 0));
+  if (!point || point.isGap || point.fromS > (hoveredS ?? Infinity))
+    return "Nothing is stored here.";
+  return [
+    `${hoveredS === null ? "From" : "At"} ${momentNear(point.fromS, live.timeS)}: `,
+    h("b", point.reel == null ? "no single reel" : `reel ${point.reel}`),
+    ", ",
+    h("b", point.grade == null ? "several grades" : `grade ${point.grade}`),
+  ];
 }
 
 async function load(camera, signal) {
-  const { spanS, endS, isPast } = period();
-  const { reading, model } = live.detail;
-  const asked = query();
+  const [shown, trends] = [period(), chosenTrends()];
+  const asked = { ...periodQuery(shown), points: POINTS };
+  const variables = trends.filter(({ isProcess }) => isProcess).map(({ name }) => name);
+  const stored = trends.filter(({ isProcess }) => !isProcess).flatMap(columnsOf);
+  const value = [...new Set([...CONTEXT, ...stored])];
   // In turn: a browser has few connections to a host, and the live readings must find one free.
   const get = (path, query) => request(path, { query, signal });
-  const points = await get(`cameras/${camera}/history`, { ...asked, points: POINTS });
-  const events = await get("journal", { ...asked, camera, subject: "machine", limit: 10_000 });
+  const points = await get(`cameras/${camera}/history`, { ...asked, value, exact: shown.isPast });
+  const process = variables.length
+    ? await get("process/history", { ...asked, value: variables })
+    : [];
+  const events = await get("journal", {
+    ...periodQuery(shown),
+    camera,
+    subject: "machine",
+    limit: 10_000,
+  });
   const marks = await get(`cameras/${camera}/marks`);
   return {
-    startS: endS - spanS,
-    endS,
-    isPast,
-    reading,
-    model,
-    points: withGaps(points, endS),
+    ...shown,
+    trends,
+    points: withGaps(points, shown),
+    process: withGaps(process, shown),
     events: events.reverse().map((event) => ({ ...event, timeS: unix(event.time) })),
     marks: marks.map(({ start, end }) => [unix(start), unix(end)]),
   };

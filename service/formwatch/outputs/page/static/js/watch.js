@@ -10,13 +10,12 @@ import { startTrends } from "./trends.js";
 export const view = { name: "watch", label: "Watch", start };
 
 function start(section) {
-  section.append(
-    h("section.panel", { id: "pictures" }, h("figure", { id: "live" }), h("figure", { id: "reference" })),
-    h("div", { id: "details" }, h("section.panel", { id: "bands" }), h("section.panel", { id: "dirt" })),
-    h("section.panel", { id: "trends" }, h("div.heading", { id: "period" }), h("div", { id: "charts" }), h("div", { id: "key" })),
+  const [trends, pictures, bands, dirt] = ["trends", "pictures", "bands", "dirt"].map((id) =>
+    h("section.panel", { id }),
   );
+  section.append(trends, h("div.stack", pictures, bands, dirt));
   onLive(showBands);
   onLive(showDirt);
-  startLookThrough();
-  startTrends();
+  startLookThrough(pictures);
+  startTrends(trends);
 }

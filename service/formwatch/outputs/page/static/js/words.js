@@ -1,36 +1,36 @@
-// What the service's states and alarm kinds are called here, and how each is marked.
+// What the service's states are called here, and how each priority is marked.
 
 import { h } from "./dom.js";
 
-/** Each state's name and tone. Only the tones of alarms have a colour. */
+/** Each state's name, and either its tone or the kind of alarm whose priority it takes. */
 export const STATES = {
-  normal: ["Normal", "calm"],
-  alarm: ["Formation alarm", "high"],
-  better: ["Better", "calm"],
-  starting: ["Starting", "idle"],
-  no_model: ["No reference", "idle"],
-  learning: ["Learning", "idle"],
-  model_mismatch: ["Reference unfit", "medium"],
-  sheet_break: ["Sheet break", "idle"],
-  stopped: ["Machine stopped", "idle"],
-  settling: ["Settling", "idle"],
-  sensor_fault: ["Sensor fault", "medium"],
-  camera_down: ["Camera down", "medium"],
-  stalled: ["Not measuring", "lost"],
-  // The page's own, for when the service has not said.
-  silent: ["No connection", "lost"],
-  connecting: ["Connecting", "idle"],
+  normal: { name: "Normal", tone: "calm" },
+  better: { name: "Better", tone: "calm" },
+  alarm: { name: "Formation alarm", kind: "formation" },
+  model_mismatch: { name: "Reference unfit", kind: "reference" },
+  sensor_fault: { name: "Sensor fault", kind: "sensor" },
+  camera_down: { name: "Camera down", kind: "camera" },
+  starting: { name: "Starting", tone: "idle" },
+  no_model: { name: "No reference", tone: "idle" },
+  learning: { name: "Learning", tone: "idle" },
+  sheet_break: { name: "Sheet break", tone: "idle" },
+  stopped: { name: "Machine stopped", tone: "idle" },
+  settling: { name: "Settling", tone: "idle" },
+  stalled: { name: "Not measuring", tone: "lost" },
+  // The page's own states.
+  silent: { name: "No connection", tone: "lost" },
+  connecting: { name: "Connecting", tone: "idle" },
+  unknown_camera: { name: "Unknown camera", tone: "lost" },
 };
 
-/** Each alarm kind's name and advice, as the service declares them. */
-export const ALARMS = {};
+export const PRIORITIES = ["high", "medium", "low"];
 
 const SIGNS = { calm: "✓", idle: "–", lost: "?", high: "!!!", medium: "!!", low: "!" };
 
-/** Each tone has a shape and a sign of its own, so that colour never tells alone. */
+/** Each tone has a shape and a sign of its own, so that nothing depends on colour alone. */
 export const symbol = (tone) => h(`span.symbol.${tone}`, { "aria-hidden": "true" }, SIGNS[tone]);
 
-/** Tell whether an alarm is present, and neither shelved nor suppressed. */
-export const isStanding = ({ state }) => state === "unacknowledged" || state === "acknowledged";
+/** Return whether an alarm's cause is present, and is not suppressed. It may be shelved. */
+export const isStanding = ({ active, state }) => active && state !== "suppressed";
 
 export const isNew = ({ state }) => state.endsWith("unacknowledged");
