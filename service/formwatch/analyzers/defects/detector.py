@@ -4,6 +4,7 @@ The paper moves, so a defect is at its place in one frame only. A mark that the 
 after also shows there is on the window, or is a streak or the edge of the web.
 """
 
+import math
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -22,7 +23,8 @@ Flags = NDArray[np.bool_]
 
 # In standard deviations of the paper. Flocs reach further to the dark side than to the light, and
 # further still with large pixels, which hide the fine part of the deviation.
-_LIGHT_DEVIATIONS = 5.5
+# Light falls exponentially with grammage, so the light limit is taken in optical density.
+_LIGHT_DEVIATIONS = 5.2, 6.5
 _PIXEL_SIZES_MM, _DARK_DEVIATIONS = (0.2, 0.5), (7.0, 9.5)
 _MAX_DARK_LIMIT = 0.85
 _AREA_TOLERANCE = 0.75  # A defect of exactly the smallest size may measure a little less.
@@ -107,6 +109,7 @@ class DefectDetector:
             _AREA_TOLERANCE * max(area_mm2 / pixel_size_mm**2, MIN_PIXELS)
             for area_mm2 in (settings.min_area_mm2, settings.min_dark_area_mm2)
         )
+        self._light_deviations = float(np.interp(pixel_size_mm, _PIXEL_SIZES_MM, _LIGHT_DEVIATIONS))
         self._dark_deviations = float(np.interp(pixel_size_mm, _PIXEL_SIZES_MM, _DARK_DEVIATIONS))
         self._roughness_px = _EDGE_ROUGHNESS_MM / pixel_size_mm + 1
         self._droplets, self._droplets_s = _NO_MARKS, 0.0
@@ -117,7 +120,9 @@ class DefectDetector:
         pixels = read_only(frame.pixels)
         black = measured.spec.black_share * frame.full_scale
         paper, deviation = self._estimator.estimate(pixels, cells, black)
-        light_limit = max(_LIGHT_DEVIATIONS * deviation, self._settings.min_contrast)
+        light_limit = max(
+            math.expm1(self._light_deviations * min(deviation, 1)), self._settings.min_contrast
+        )
         dark_limit = min(
             max(self._dark_deviations * deviation, self._settings.min_contrast), _MAX_DARK_LIMIT
         )
