@@ -150,3 +150,20 @@ def test_a_changed_setpoint_is_named_and_an_unrelated_step_is_not(response_s, ba
     assert (first.name, first.significant, first.direction) == ("setpoint", True, -1)
     assert 24 <= first.lag_s <= 26 + response_s
     assert "earlier" not in significant(rest)
+
+
+@pytest.mark.parametrize("share_at_once", [0.37, 0.41, 0.45])
+def test_an_excursion_is_named_among_200_variables_and_other_steps(share_at_once):
+    """The index is smoothed, so only a part of each step shows from one second to the next."""
+    rng, times_s = np.random.default_rng(6), np.arange(420)
+    excursion = 1.0 * ((times_s >= 150) & (times_s < 190))
+    ratio = 1 + 0.03 * excursion - 0.02 * (times_s > 250) + 0.01 * (times_s > 300)
+    variables = wandering(420, 198).assign(
+        ratio=ratio + rng.normal(0, 3e-4, 420),
+        vacuum=6 * excursion + 0.1 * rng.normal(size=420).cumsum(),
+    )
+    response = lfilter([share_at_once], [1, share_at_once - 1], np.roll(excursion, 9))
+    index = 3.4 + response * np.where(times_s < 180, 1.1, 1) + rng.normal(0, 0.008, 420)
+    ranked = rank_causes(times_s, index, variables)
+    assert set(significant(ranked)) == set(ranked[0].group) == {"ratio", "vacuum"}
+    assert ranked[0].lag_s == pytest.approx(9, abs=1)

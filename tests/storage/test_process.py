@@ -3,6 +3,7 @@ from contextlib import closing
 import numpy as np
 import pytest
 
+from formwatch.errors import ConflictError
 from formwatch.storage.causes import rank_stored_causes
 from formwatch.storage.database import transaction
 from formwatch.storage.history import History
@@ -47,6 +48,12 @@ def test_one_step_in_a_variable_is_named_with_its_lag(db, effect, words):
     (finding,) = ranking.findings
     assert words in finding
     assert ranking.not_compared == ["fixed"]
+    month = START - 30 * 86400, START + 1500
+    assert rank_stored_causes(db, "wire", "formation_index", month, units).findings == [finding]
+    db.execute("DELETE FROM process_1")
+    assert rank_stored_causes(db, "wire", "formation_index", month, units).step_s == 15
+    with pytest.raises(ConflictError, match="no process variable was recorded"):
+        rank_stored_causes(db, "wire", "formation_index", (0, 1000), units)
 
 
 def test_a_reels_variation_splits_as_a_two_way_analysis_of_variance_does(db):

@@ -77,6 +77,8 @@ def rank_causes(
         raise ValueError(f"alpha must be between 0 and 1, not {alpha}")
     if max_lag_s is not None and not 0 <= max_lag_s < math.inf:
         raise ValueError(f"max_lag_s must be 0 or more, not {max_lag_s}")
+    if not hasattr(variables, "items"):
+        raise TypeError("variables must map names to arrays, as a dict or a DataFrame does")
     times = _seconds(times_s)
     columns = [(str(name), values) for name, values in variables.items()]
     names = [name for name, _ in columns]
@@ -120,7 +122,7 @@ def rank_causes(
     for row, step in stepped.items():
         p_values[row], evidence[row] = step.p_value, np.inf
     ranking = sorted(range(len(names)), key=lambda row: (p_values[row] >= alpha, -evidence[row]))
-    groups = _group(ranking, [scales[index] for index in best])
+    groups = _group(ranking, [scales[index] for index in best], stepped)
 
     def describe(row: int) -> Cause:
         scale, step = scales[best[row]], stepped.get(row)
@@ -155,13 +157,20 @@ def _coincident_steps(
     return {row: each for row, each in enumerate(found) if each and each.p_value < alpha}
 
 
-def _group(ranking: list[int], best_scales: list[Correlations]) -> dict[int, list[int]]:
-    """Leader clustering: each variable joins the likeliest one whose changes it shares."""
+def _group(
+    ranking: list[int], best_scales: list[Correlations], stepped: dict[int, Coincidence]
+) -> dict[int, list[int]]:
+    """Leader clustering: each variable joins the likeliest one whose changes or step it shares."""
     leaders: list[int] = []
     groups: dict[int, list[int]] = {}
     for row in ranking:
         for leader in leaders:
-            if abs(best_scales[leader].mutual[leader, row]) >= _GROUP_CORRELATION:
+            same_step = (
+                row in stepped
+                and leader in stepped
+                and abs(stepped[row].place - stepped[leader].place) <= 1
+            )
+            if same_step or abs(best_scales[leader].mutual[leader, row]) >= _GROUP_CORRELATION:
                 groups[row] = groups[leader]
                 break
         else:

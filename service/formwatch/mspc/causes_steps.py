@@ -13,8 +13,9 @@ from formwatch.mspc.causes_series import Floats
 
 _MIN_SHARE_OF_RANGE = 0.4
 _MIN_TIMES_USUAL = 10.0  # About seven standard deviations of normal changes.
-_MAX_STEPS = 4
+_MAX_STEPS = 8
 _MAX_REMAINDER = 0.5
+_MIN_WIDTHS_APART = 12  # From one step to the next but one.
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,28 +29,39 @@ class Step:
 @dataclass(frozen=True, slots=True)
 class Coincidence:
     p_value: float
+    place: int
+    """Where the variable stepped."""
     lag_steps: int
     slope: float
 
 
 def find_steps(changes_by_width: dict[int, Floats], row: int, full_range: float) -> list[Step]:
-    """Return a series' few large steps, at the shortest time scale that shows any."""
+    """Return a series' few large steps, at the shortest time scale that shows any.
+
+    The steps are taken in order of size, until every other change is much smaller than the last.
+    """
     for width, table in changes_by_width.items():
         sizes = np.abs(table[row])
         known = sizes[np.isfinite(sizes)]
         least = _MIN_SHARE_OF_RANGE * full_range
         if not (known.size and known.max() > least > 0):
             continue
-        least, sizes = max(least, _MIN_TIMES_USUAL * float(np.median(known))), np.nan_to_num(sizes)
+        unusual, sizes = _MIN_TIMES_USUAL * float(np.median(known)), np.nan_to_num(sizes)
         steps: list[Step] = []
-        while len(steps) <= _MAX_STEPS and sizes[at := int(sizes.argmax())] > least:
+        while len(steps) < _MAX_STEPS and sizes[at := int(sizes.argmax())] > unusual:
             steps.append(Step(at + width, float(table[row, at]), width))
             sizes[max(at - 2 * width, 0) : at + 2 * width + 1] = 0
+            if sizes.max() < min(least, _MAX_REMAINDER * abs(steps[-1].size)):
+                return steps if _are_apart(steps) else []
         if steps:
-            # In a restless period, the largest changes are not separate events.
-            isolated = sizes.max() < _MAX_REMAINDER * abs(steps[-1].size)
-            return steps if isolated and len(steps) <= _MAX_STEPS else []
+            break  # In a restless period, the largest changes are not separate events.
     return []
+
+
+def _are_apart(steps: list[Step]) -> bool:
+    """Two steps may be a short pulse, but more than two close together are one restless period."""
+    places = np.sort([step.place for step in steps])
+    return bool(np.all(places[2:] - places[:-2] >= _MIN_WIDTHS_APART * steps[0].width))
 
 
 def coincidence(
@@ -73,5 +85,5 @@ def coincidence(
             chance = n_candidates * len(target) * (lag + tolerance + 1) / length
             again = len(target) * len(variable) * (2 * tolerance + 1) / length
             p_value = min(chance * min(again, 1) ** (matches - 1), 1.0)
-            found.append(Coincidence(p_value, max(lag, 0), slope))
+            found.append(Coincidence(p_value, cause.place, max(lag, 0), slope))
     return min(found, key=lambda each: each.p_value, default=None)

@@ -9,7 +9,7 @@ import numpy as np
 
 from formwatch.errors import ConflictError
 from formwatch.mspc.causes import Cause, rank_causes
-from formwatch.storage.process import process_series
+from formwatch.storage.process import process_series, recorded_part
 from formwatch.storage.series import STORED, SUMMARY_STEPS_S
 from formwatch.storage.trends import trend
 
@@ -35,18 +35,24 @@ def rank_stored_causes(
     db: Connection, camera: str, value: str, period: tuple[float, float], units: Mapping[str, str]
 ) -> CauseRanking:
     """`units` gives the unit of each process variable."""
-    length_s = period[1] - period[0]
-    step_s = next(
-        (s for s in (1, *SUMMARY_STEPS_S) if length_s <= s * _MAX_STEPS), SUMMARY_STEPS_S[-1]
+    start_s, end_s = recorded_part(db, period)
+    for step_s in (1, *SUMMARY_STEPS_S):
+        if end_s - start_s <= step_s * _MAX_STEPS or step_s == SUMMARY_STEPS_S[-1]:
+            series = process_series(db, (start_s, end_s), step_s, units)
+            if series.times_s.size:  # The summaries are kept for longer than the seconds.
+                break
+    else:
+        raise ConflictError("no process variable was recorded in this period")
+    points = trend(
+        db, camera, start_s, end_s, int(np.ceil((end_s - start_s) / step_s)), [value, "grade"]
     )
-    series = process_series(db, period, step_s, units)
-    points = trend(db, camera, *period, int(np.ceil(length_s / step_s)), [value, "grade"])
     by_step = {point["time"].timestamp() // step_s: point for point in points}
     aligned = [by_step.get(step, {}) for step in (series.times_s // step_s).tolist()]
     target = np.array([point.get(value) for point in aligned], float)
     try:
         grades = [str(point.get("grade")) for point in aligned]
-        causes = rank_causes(series.times_s, target, series.values, segments=grades)
+        times_s = np.round(series.times_s - series.times_s[0])  # Without the clock's jitter.
+        causes = rank_causes(times_s, target, series.values, segments=grades)
     except ValueError as error:
         label = STORED[value].label
         raise ConflictError(

@@ -51,6 +51,16 @@ def add_process_second(db: Connection, unix_s: float, values: Mapping[str, float
         )
 
 
+def recorded_part(db: Connection, period: tuple[float, float]) -> tuple[float, float]:
+    """Return the period without any long time at either end in which nothing was recorded."""
+    (start_s, end_s), step_s = period, SUMMARY_STEPS_S[-1]
+    first_s, last_s = db.execute(
+        f"SELECT min(time), max(time) FROM process_{step_s} WHERE time > ? AND time < ?",
+        [start_s - step_s, end_s],
+    ).fetchone()
+    return period if first_s is None else (max(start_s, first_s), min(end_s, last_s + step_s))
+
+
 def process_series(
     db: Connection, period: tuple[float, float], unit_s: int, names: Iterable[str]
 ) -> ProcessSeries:
