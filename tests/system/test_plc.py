@@ -122,7 +122,10 @@ def test_plain_text_gives_every_value_and_takes_form_fields(service):
     assert service.call("GET", "cameras/wire/values/alarm_link").text == "0"
     body = b'{"speed_m_min": "800", "sheet_break": false, "grade": "default\0\0"}\0'
     assert service.ask("PUT", "machine", content=body)["process"]["ratio"]["value"] == 0.99
+    for body in ("process.ratio=+9.8E+00&", "speed_m_min=8.0E+02\r\nprocess.ratio=9.8\r\n"):
+        assert service.ask("PUT", "machine", content=body)["process"]["ratio"]["value"] == 9.8
     for body, cause in (
+        (b"--boundary\r\n", "multipart"),
         (b'{"grade": "\xb2"}', "not UTF-8"),
         (b'{"grade": " "}', "grade: it is empty"),
     ):

@@ -1,6 +1,7 @@
 """What the DCS tells us."""
 
 import json
+import re
 from typing import Any
 from urllib.parse import parse_qsl
 
@@ -56,7 +57,7 @@ def _parse(body: bytes) -> MachineUpdate:
         text = body.decode("utf-8-sig").strip("\0 \t\r\n")
         if text.startswith(("{", "[")):
             return MachineUpdate.model_validate(json.loads(text, strict=False))
-        fields: dict[str, Any] = dict(parse_qsl(text, True, bool(text), errors="strict"))
+        fields = _form_fields(text)
         names = [name for name in fields if name.startswith("process.")]
         process = {name.removeprefix("process."): fields.pop(name) for name in names}
         return MachineUpdate.model_validate({"process": process} | fields)
@@ -70,6 +71,18 @@ def _parse(body: bytes) -> MachineUpdate:
         raise UsageError(f"{'.'.join(map(str, place)) or 'body'}: {cause}") from error
     except (ValueError, RecursionError) as error:
         raise UsageError(f"the body is neither JSON nor form fields: {error}") from error
+
+
+def _form_fields(text: str) -> dict[str, Any]:
+    """Read fields as a PLC joins them: by `&` or line ends, with one left over at the end."""
+    if text.startswith("--"):
+        raise ValueError("multipart forms are not read; send name=value&name=value")
+    query = "&".join(filter(None, re.split(r"[&\r\n]", text)))
+    fields = dict(parse_qsl(query, True, bool(query), errors="strict"))
+    for name in fields.keys() - {"grade", "reel"}:
+        # A PLC prints 1.5E+02 and does not encode it, and in a form a plus sign means a space.
+        fields[name] = re.sub(r"(?<=[eE]) (?=\d)", "+", fields[name])
+    return fields
 
 
 @router.delete("/link")
