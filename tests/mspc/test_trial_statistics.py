@@ -37,3 +37,8 @@ def test_wander_is_estimated_from_the_history():
     seconds = np.exp(Wander(np.random.default_rng(1), 3).at(np.arange(0, 60_000, 10.0))[:, 3])
     means = seconds.reshape(200, -1).mean(axis=1)
     assert statistics.observed_wander(means, 300) == pytest.approx(0.045, rel=0.25)
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_value_that_is_always_zero_has_no_wander():
+    assert statistics.observed_wander(np.zeros(50), 300) == 0

@@ -47,7 +47,7 @@ def wander_covariance(periods: Sequence[Period]) -> Floats:
 
 def observed_wander(means: Floats, step_s: float) -> float:
     """Estimate the relative size of wander from consecutive means. NaN is a gap."""
-    changes = np.abs(np.diff(means)) / np.abs(means[1:])
+    changes = np.abs(np.diff(means)) / np.where(means[1:] == 0, np.nan, np.abs(means[1:]))
     changes = changes[np.isfinite(changes)]
     if len(changes) < _MIN_HISTORY_STEPS:
         return 0.0

@@ -15,6 +15,7 @@ from formwatch.storage.trial_results import TrialResult
 
 REPORT_POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
 _COLUMNS = 3
+_FIRST = ("formation_index", "floc_size_mm", "anisotropy")
 
 
 def render_json(result: TrialResult, _: Pictures) -> bytes:
@@ -28,7 +29,9 @@ def render_html(
         loader=PackageLoader(__package__, "."), autoescape=True, undefined=StrictUndefined
     )
     pages.filters["base64"] = lambda content: base64.b64encode(content).decode()
-    signals = [SIGNALS[name] for name in result.settings[0].estimates]
+    names = sorted(result.settings[0].estimates, key=_place_in_report)
+    # A streak or a barring that no setting had is a row of zeros in the table, and needs no plot.
+    plotted = [n for n in names if any(setting.estimates[n].mean for setting in result.settings)]
     return (
         pages.get_template("trial_report.html")
         .render(
@@ -36,20 +39,25 @@ def render_html(
             camera=camera,
             simulated=simulated,
             units=units,
-            signals=signals,
+            signals=[SIGNALS[name] for name in names],
             pictures=pictures,
             sample_range=SAMPLE_RANGE,
-            plots=_plots(result),
+            plots=_plots(result, plotted),
         )
         .encode()
     )
 
 
-def _plots(result: TrialResult) -> bytes:
+def _place_in_report(name: str) -> int:
+    """The formation index decides the trial, so it comes first, with what describes it."""
+    return 0 if name in _FIRST else 1 if name.startswith("band_") else 2
+
+
+def _plots(result: TrialResult, names: list[str]) -> bytes:
     """Draw each value against the setting, with its intervals, as SVG."""
     from matplotlib.figure import Figure
 
-    settings, names = result.settings, list(result.settings[0].estimates)
+    settings = result.settings
     values = np.array([setting.value for setting in settings], float)
     is_numeric = len(set(values[np.isfinite(values)])) == len(settings)
     places = values if is_numeric else np.arange(len(settings), dtype=float)
