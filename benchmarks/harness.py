@@ -31,6 +31,8 @@ def wait_for(condition, timeout_s=60, every_s=0.05):
 class Service:
     """`with Service(folder, toml) as service`. It can be stopped, killed and started again."""
 
+    command = "serve"
+
     def __init__(self, folder, config=SIMULATED, *, port=0, env=None, verify=True):
         self.folder = Path(folder)
         self.folder.mkdir(parents=True, exist_ok=True)
@@ -53,7 +55,7 @@ class Service:
 
     def start(self):
         """Return when it answers. A restart keeps the port."""
-        command = [sys.executable, "-m", "formwatch", "serve", "--port", str(self.port)]
+        command = [sys.executable, "-m", "formwatch", self.command, "--port", str(self.port)]
         command += ["--config", self.folder / "formwatch.toml", "--data-dir", self.data_dir]
         with (self.folder / "log").open("w") as log:
             self.process = subprocess.Popen(command, stdout=log, stderr=log, env=self._env)

@@ -20,8 +20,9 @@ from formwatch.config import Config
 from formwatch.config.service import HttpConfig, Listener, ModbusConfig
 from formwatch.errors import UsageError
 from formwatch.outputs.connections import LimitedListener, listen
+from formwatch.outputs.lab.workers import Lab
 from formwatch.outputs.rest.access import TOKEN_VARIABLE, Tokens
-from formwatch.outputs.rest.app import make_app
+from formwatch.outputs.rest.app import make_app, make_lab_app
 from formwatch.outputs.systemd import keep_watchdog_fed
 from formwatch.runtime.assembly import assembled, running
 from formwatch.runtime.commands import Service
@@ -50,13 +51,35 @@ def serve(config: Config) -> None:
         _check_certificate(config.http)
         tokens = Tokens(config.tokens, folder)
         optional = [*_opcua(config, tokens), *_modbus(config)]
-        with assembled(config, folder) as monitor:
+        with assembled(config, folder) as monitor, Lab(config, folder, beside_cameras=True) as lab:
             service = Service(monitor)
-            server = _http_server(make_app(service, tokens, folder.uploads), config.http)
+            server = _http_server(make_app(service, lab, tokens), config.http)
             greet = partial(_announce, config, listener.getsockname()[1], tokens, folder)
             run = _run(monitor, service, server, listener, optional, greet)
             # Not asyncio.run, which at the end would wait for any long query or scan.
             asyncio.new_event_loop().run_until_complete(run)
+
+
+def serve_lab(config: Config) -> None:
+    """Serve the lab's page alone. The configuration's cameras are not used."""
+    with (
+        claim(config.data_dir, "lab") as folder,
+        _listen(config.http, _MAX_HTTP_CLIENTS) as listener,
+        Lab(config, folder, beside_cameras=False) as lab,
+    ):
+        _check_certificate(config.http)
+        lab.store()
+        tokens = Tokens(config.tokens, folder)
+        server = _http_server(make_lab_app(lab, tokens, config.scans), config.http)
+        for stop in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(stop, server.handle_exit)
+        url = _url(config.http, listener.getsockname()[1])
+        log.info("the lab is listening on %s", url)
+        _announce_token(f"{url}/lab", tokens, folder, show_link=True)
+        loop = asyncio.new_event_loop()
+        dropping_idle = loop.create_task(listener.keep_dropping_idle())
+        loop.run_until_complete(server.serve([listener]))
+        dropping_idle.cancel()
 
 
 async def _run(
@@ -143,14 +166,21 @@ def _check_certificate(http: HttpConfig) -> None:
             ) from error
 
 
-def _announce(config: Config, port: int, tokens: Tokens, folder: DataFolder) -> None:
-    http = config.http
+def _url(http: HttpConfig, port: int) -> str:
     host = f"[{http.host}]" if ":" in http.host else http.host
-    url = f"{'https' if http.certificate else 'http'}://{host}:{port}"
+    return f"{'https' if http.certificate else 'http'}://{host}:{port}"
+
+
+def _announce(config: Config, port: int, tokens: Tokens, folder: DataFolder) -> None:
+    url = _url(config.http, port)
     cameras = ", ".join(f"{name} ({camera.source})" for name, camera in config.cameras.items())
     log.info("watching %s; listening on %s", cameras, url)
+    _announce_token(f"{url}/", tokens, folder, show_link=config.source == "simulated")
+
+
+def _announce_token(page: str, tokens: Tokens, folder: DataFolder, show_link: bool) -> None:
     from_variable = os.environ.get(TOKEN_VARIABLE, "").strip()
     log.info("the write token is in %s", TOKEN_VARIABLE if from_variable else folder.token_file())
-    # Only on a terminal, only for the simulator, and never to a log.
-    if config.source == "simulated" and sys.stderr.isatty() and not from_variable:
-        print(f"\n    Open {url}/#token={tokens.admin}\n", file=sys.stderr)
+    # Only on a terminal, never beside a real camera, and never to a log.
+    if show_link and sys.stderr.isatty() and not from_variable:
+        print(f"\n    Open {page}#token={tokens.admin}\n", file=sys.stderr)

@@ -30,6 +30,7 @@ app = typer.Typer(
 )
 for command in (
     serve.serve,
+    serve.lab,
     measure.measure,
     fit.fit,
     score.score,

@@ -18,12 +18,13 @@ _ADAPTER = TypeAdapter(Config)
 _UNKNOWN_KEY = "unexpected_keyword_argument"
 
 
-def load_config(path: Path | None) -> Config:
+def load_config(path: Path | None, needs_cameras: bool = True) -> Config:
     """Read and check a file. With none, return the demonstration: one simulated camera."""
     if path is None:
         return Config(cameras={"wire": SimulatedConfig()}, machine=MachineConfig(settling_s=5))
     try:
-        config = _ADAPTER.validate_python(tomllib.loads(path.read_text("utf-8-sig")))
+        defaults = {} if needs_cameras else {"cameras": {"unused": {"driver": "simulated"}}}
+        config = _ADAPTER.validate_python(defaults | tomllib.loads(path.read_text("utf-8-sig")))
     except OSError as error:
         raise UsageError(f"cannot read {path}: {error.strerror}") from error
     except UnicodeDecodeError as error:

@@ -63,6 +63,7 @@ class MachineConfig:
 class StorageConfig:
     history_gb: Annotated[float, Field(ge=0.001)] = 10
     trials_gb: NonNegativeFloat = 2
+    lab_gb: NonNegativeFloat = 20
 
 
 @dataclass(frozen=True, kw_only=True)

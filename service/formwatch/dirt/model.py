@@ -158,9 +158,13 @@ class _File(_Header):
     model: DirtModel
 
 
-def save_dirt_model(model: DirtModel, path: Path) -> None:
+def encode_dirt_model(model: DirtModel) -> bytes:
     content = _File(format="formwatch-dirt-model", version=_VERSION, model=model).model_dump_json()
-    write_atomically(path, content.encode() + b"\n")
+    return content.encode() + b"\n"
+
+
+def save_dirt_model(model: DirtModel, path: Path) -> None:
+    write_atomically(path, encode_dirt_model(model))
 
 
 def load_dirt_model(path: Path) -> DirtModel:
@@ -172,6 +176,11 @@ def load_dirt_model(path: Path) -> DirtModel:
         raise ModelError(f"cannot read {path}: {error.strerror}") from error
     if len(content) > _LARGEST_FILE_MB * 2**20:
         raise ModelError(f"{path} is over {_LARGEST_FILE_MB} MB, too large for a dirt model")
+    return decode_dirt_model(content, str(path))
+
+
+def decode_dirt_model(content: bytes, path: str) -> DirtModel:
+    """Check the content of a model file. `path` is for error messages."""
     content = content.removeprefix(codecs.BOM_UTF8)
     try:
         version = _Header.model_validate_json(content).version

@@ -16,7 +16,7 @@ from formwatch.files import write_atomically
 log = logging.getLogger(__name__)
 
 # Records of simulated or replayed paper stay apart from the mill's.
-_RECORDS = {"camera": "mill", "replay": "replay", "simulated": "demonstration"}
+_RECORDS = {"camera": "mill", "replay": "replay", "simulated": "demonstration", "lab": "lab"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,6 +35,10 @@ class DataFolder:
     @property
     def trials(self) -> Path:
         return self.records / "trials"
+
+    @property
+    def lab(self) -> Path:
+        return self.root / "lab"
 
     @property
     def uploads(self) -> Path:

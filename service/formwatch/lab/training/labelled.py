@@ -66,7 +66,7 @@ def train_from_examples(examples: Sequence[Example]) -> DirtModel:
     if not (same_resolution(low, dpi) and same_resolution(high, dpi)):
         raise ModelError(f"the examples range from {low:.0f} to {high:.0f} dpi; use one resolution")
     ((gamma, _),) = Counter(each["gamma"] for each in used).most_common(1)
-    particles = [_particle(each).with_gamma(gamma) for each in used]
+    particles = [particle_of(each).with_gamma(gamma) for each in used]
     # A grey scan is often saved as RGB.
     colour = all(np.ptp(np.atleast_3d(each.pixels), axis=2).any() for each in particles)
     features = COLUMNS if colour else GREY_COLUMNS
@@ -76,7 +76,8 @@ def train_from_examples(examples: Sequence[Example]) -> DirtModel:
     return train_model(rows, dpi, colour, gamma=gamma)[0]
 
 
-def _particle(example: Example) -> Particle:
+def particle_of(example: Example) -> Particle:
+    """Return as much of an example's particle as a classifier needs."""
     if example["version"] != _VERSION:
         raise ModelError(f"an example has format {example['version']}; upgrade formwatch to use it")
     pixels = _unpacked(example["pixels"], example["dtype"]).reshape(example["shape"])

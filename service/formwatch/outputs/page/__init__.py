@@ -1,13 +1,14 @@
-"""The operator's page: static files, which need no other host."""
+"""The operator's and the lab's pages: static files, which need no other host."""
 
 import mimetypes
+from collections.abc import Mapping
 from pathlib import Path
 
 from fastapi import FastAPI, Request, Response
 from fastapi.staticfiles import StaticFiles
 from starlette.types import Scope
 
-_HEADERS = {
+HEADERS = {
     # The browser holds a write token, so nothing runs here but these files.
     "Content-Security-Policy": (
         "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
@@ -27,15 +28,17 @@ mimetypes.add_type("text/javascript", ".js")
 class PageFiles(StaticFiles):
     async def get_response(self, path: str, scope: Scope) -> Response:
         response = await super().get_response(path, scope)
-        response.headers.update(_HEADERS)
+        response.headers.update(HEADERS)
         return response
 
 
-def add_page(app: FastAPI) -> None:
+def add_page(app: FastAPI, pages: Mapping[str, str]) -> None:
+    """Serve the static files. `pages` gives the HTML file for each path."""
     files = PageFiles(directory=Path(__file__).with_name("static"))
     app.mount("/page", files)
 
-    async def index(request: Request) -> Response:
-        return await files.get_response("index.html", request.scope)
+    async def page(request: Request) -> Response:
+        return await files.get_response(pages[request.scope["path"]], request.scope)
 
-    app.add_route("/", index, include_in_schema=False)
+    for path in pages:
+        app.add_route(path, page, include_in_schema=False)

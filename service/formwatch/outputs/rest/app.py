@@ -4,17 +4,22 @@ import asyncio
 import base64
 import hashlib
 import re
+from collections.abc import Sequence
 from functools import cache
 from importlib.metadata import version
-from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 from fastapi import APIRouter, FastAPI, Request, Response
+from fastapi.responses import RedirectResponse
 from fastapi_offline import FastAPIOffline
 from starlette.routing import Route
 
+from formwatch.config.service import ScanConfig
 from formwatch.dirt.model import load_dirt_model
 from formwatch.formation.model_file import MAX_BYTES
+from formwatch.outputs.lab import batches, corrections
+from formwatch.outputs.lab.workers import Lab
 from formwatch.outputs.page import add_page
 from formwatch.outputs.rest.access import Anyone, Tokens, User
 from formwatch.outputs.rest.guard import Guard
@@ -56,7 +61,30 @@ _SUBJECTS = (
 )
 
 
-def make_app(service: Service, tokens: Tokens, uploads: Path) -> FastAPI:
+def make_app(service: Service, lab: Lab, tokens: Tokens) -> FastAPI:
+    """Return the service's application, which includes the lab."""
+    config = service.config.scans
+    app = _make_app(_SUBJECTS, lab, tokens, config)
+    app.state.service = service
+    app.state.uploads = lab.uploads
+    app.state.scan_model = load_dirt_model(config.model) if config.model else None
+    app.state.scan_turns = asyncio.Semaphore(scans.MAX_AT_ONCE)
+    app.include_router(health.router)
+    add_page(app, {"/": "index.html", "/lab": "lab.html"})
+    return app
+
+
+def make_lab_app(lab: Lab, tokens: Tokens, config: ScanConfig) -> FastAPI:
+    """Return the application of `formwatch lab`, which has no cameras."""
+    app = _make_app((), lab, tokens, config)
+    app.add_route("/", lambda _: RedirectResponse("lab"), include_in_schema=False)
+    add_page(app, {"/lab": "lab.html"})
+    return app
+
+
+def _make_app(
+    subjects: Sequence[ModuleType], lab: Lab, tokens: Tokens, config: ScanConfig
+) -> FastAPI:
     app = FastAPIOffline(
         title="formwatch",
         version=version("formwatch"),
@@ -66,23 +94,16 @@ def make_app(service: Service, tokens: Tokens, uploads: Path) -> FastAPI:
         redoc_url=None,
         generate_unique_id_function=lambda route: route.name,
     )
-    config = service.config.scans
-    app.state.service = service
-    app.state.uploads = uploads
-    app.state.scan_model = load_dirt_model(config.model) if config.model else None
-    app.state.scan_turns = asyncio.Semaphore(scans.MAX_AT_ONCE)
-
+    app.state.lab = lab
     api = APIRouter(prefix="/api/v1")
-    for subject in _SUBJECTS:
+    for subject in (*subjects, batches, corrections):
         api.include_router(subject.router)
     api.post("/whoami", tags=["access"])(whoami)
     app.include_router(api)
-    app.include_router(health.router)
-    add_page(app)
     _describe_roles(app)
-    _add_policy_to_docs(app)
     explain_errors(app)
-    larger = {"/dirt/count": config.max_mb * 1e6, "/models": MAX_BYTES}
+    scan_bytes = config.max_mb * 1e6
+    larger = {"/dirt/count": scan_bytes, "/files": scan_bytes, "/models": MAX_BYTES, "/edits": 2e5}
     app.add_middleware(Guard, tokens=tokens, larger=larger)
     return app
 

@@ -1,8 +1,6 @@
 """Counting the dirt on a posted scan."""
 
-import asyncio
 import json
-import tempfile
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -12,15 +10,15 @@ from pydantic import Field
 from formwatch.dirt.api import scan_record
 from formwatch.dirt.model import DirtModel
 from formwatch.dirt.settings import CountSettings
-from formwatch.errors import StorageError, UsageError
+from formwatch.errors import UsageError
 from formwatch.outputs.rest.access import Anyone
 from formwatch.outputs.rest.context import Parameters, Running
+from formwatch.outputs.rest.uploads import FILE_BODY, received_file
 
 router = APIRouter(prefix="/dirt", tags=["dirt"])
 
 MAX_AT_ONCE = 4
 _DEFAULTS = CountSettings()
-_IMAGE = {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}
 _RESULT = {"application/json": {"schema": {"type": "object"}}}
 
 
@@ -56,27 +54,16 @@ def _count(path: Path, query: ScanQuery, model: DirtModel | None) -> str:
     "/count",
     response_class=Response,
     responses={200: {"content": _RESULT}},
-    openapi_extra={"requestBody": {"required": True, "content": _IMAGE}},
+    openapi_extra=FILE_BODY,
 )
 async def count_dirt(
     service: Running, request: Request, query: Annotated[ScanQuery, Query()], _: Anyone
 ) -> Response:
     """Send the image file itself as the body. The result is that of `formwatch dirt count`."""
-    if request.headers.get("content-type", "").startswith("multipart/"):
-        raise HTTPException(415, "send the file itself as the body, as curl --data-binary does")
     query.settings()  # Wrong settings are refused before the scan is received.
     state = request.app.state
     if state.scan_turns.locked():
         raise HTTPException(429, f"{MAX_AT_ONCE} scans are waiting already", {"Retry-After": "5"})
-    # A scan can outweigh the rest of the service, so it goes to the other process by way of a file.
-    async with state.scan_turns:
-        try:
-            with tempfile.TemporaryDirectory(dir=state.uploads) as folder:
-                path = Path(folder) / "scan"
-                with path.open("wb") as file:
-                    async for chunk in request.stream():
-                        await asyncio.to_thread(file.write, chunk)
-                result = await service.scanner.run_async(_count, path, query, state.scan_model)
-        except OSError as error:
-            raise StorageError(f"cannot hold the scan on disk: {error.strerror}") from error
+    async with state.scan_turns, received_file(request, state.uploads) as path:
+        result = await service.scanner.run_async(_count, path, query, state.scan_model)
     return Response(result, media_type="application/json")

@@ -53,9 +53,9 @@ export async function send(method, path, body, options = {}) {
 }
 
 /** Like `send`, but show a refusal in a dialog of its own, and then return null. */
-export async function write(method, path, body) {
+export async function write(method, path, body, options) {
   try {
-    return await send(method, path, body);
+    return await send(method, path, body, options);
   } catch ({ status, message }) {
     if ([401, 403].includes(status)) return null;
     const title = !status ? "No answer" : status === 507 ? "Not saved" : "Not done";

@@ -1,0 +1,1 @@
+"""The lab's routes, and the worker processes behind them."""
