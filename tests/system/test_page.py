@@ -22,7 +22,7 @@ browser, page = browsing.browser, browsing.page
 
 MARKUP = "<img src=x> 80 g/m²"
 CONFIG = f"""
-machine = {{ settling_s = 0, link_timeout_s = 3600, elements.roll.diameter_m = 0.00796 }}
+machine = {{ settling_s = 0, link_timeout_s = 3600, elements.roll.diameter_m = 0.003183 }}
 tokens.shift = "operator"
 grades."{MARKUP}".same_model_as = "default"
 process.jet_ratio = {{ max_age_s = 3600 }}
@@ -76,8 +76,8 @@ def expect_state(page, name):
     expect(page.locator("#state h2")).to_have_text(name)
 
 
-def expect_nothing_live(page):
-    for value in page.locator("#figures .value, .readout .value, #bands").all():
+def expect_nothing_live(page, trends=".chart"):
+    for value in page.locator(f"#figures .value, {trends} .value, #bands").all():
         expect(value).not_to_contain_text(NUMBER)
     expect(page.locator("#live canvas")).to_be_hidden()
 
@@ -246,7 +246,7 @@ def test_a_lost_camera_shows_no_old_number(page, service):
     service.simulate("edge", fault="disconnect")
     try:
         expect_state(page, "Camera down")
-        expect_nothing_live(page)
+        expect_nothing_live(page, ".chart:not([data-trend^=process])")  # The DCS still writes.
         page.locator(".tile", has_text="wire").click()
         expect(page.locator("#live canvas")).to_be_visible()
         expect(page.locator(".tile", has_text="edge")).to_contain_text("Camera down")
@@ -439,12 +439,13 @@ def test_streaks_holes_and_barring_reach_their_views_and_the_reel_report(page, s
     expect(page.locator("#streaks tbody")).to_contain_text("Dark, steady")
     expect(page.locator("#streaks canvas:visible")).to_have_count(2)
 
-    service.simulate(streak_percent=0, defect="hole", defect_period_s=1, periodic_percent=4)
+    service.simulate(streak_percent=0, defect="hole", defect_period_s=1)
+    service.simulate(periodic_percent=4, periodic_wavelength_mm=10)
     visit(page, "Defects")
     expect(page.locator("#defects img").first).not_to_have_js_property("naturalWidth", 0)
     expect(page.locator("#defects")).to_contain_text("Map of reel 3")
     visit(page, "Spectrum")
-    expect(page.locator("#spectrum tbody")).to_contain_text(re.compile(r"2[45].\d mm.*roll"))
+    expect(page.locator("#spectrum tbody")).to_contain_text(re.compile(r"(9.9\d|10.[01]) mm.*roll"))
     expect(page.locator("#spectrum")).to_contain_text(re.compile(r"pitch0.6\d"))
     visit(page, "Web")
     expect(page.locator("#web tr", has_text="edge")).to_contain_text(re.compile(r"500\d\.\d\d"))

@@ -89,14 +89,15 @@ const NUMBER_STEPS = [0.001, 0.01, 0.1, 1, 10, 100, 1e3, 1e4, 1e5].flatMap((at) 
 ]);
 
 /**
- * Draw a map of CD against time. Each cell is `{ x: [from, to], y: [from, to], share }`, and is
- * black at a share of 0 and white at 1, in either theme.
+ * Draw a map of CD against time. Each cell is `{ x: [from, to], y: [from, to], share }`. Its colour
+ * goes from `low` at a share of 0 to `high` at 1.
  */
-export function drawMap(plot, cdRange, { startS, endS }, cells) {
+export function drawMap(plot, cdRange, { startS, endS }, cells, [low, high]) {
   function paint(context, toX, toY) {
+    const [from, to] = [low, high].map(colour);
     for (const { x, y, share } of cells) {
       const [left, right, bottom, top] = [...x.map(toX), ...y.map(toY)].map(Math.round);
-      context.fillStyle = `hsl(0 0% ${100 * Math.min(1, Math.max(0, share))}%)`;
+      context.fillStyle = `color-mix(in srgb, ${to} ${Math.round(100 * share)}%, ${from})`;
       context.fillRect(left, top, Math.max(1, right - left), Math.max(1, bottom - top));
     }
   }
@@ -106,8 +107,11 @@ export function drawMap(plot, cdRange, { startS, endS }, cells) {
 
 export const cdAxis = (range) => ({ label: "CD position, mm", range });
 
-/** Return the key to a map's shades, from black to white. */
-export const shadeKey = (black, white) => h("p.shades.quiet", black, h("i"), white);
+/** Return the key to a map's shades. */
+export function shadeKey(lowText, highText, [low, high]) {
+  const style = `background: linear-gradient(to right, var(--${low}), var(--${high}))`;
+  return h("p.shades.quiet", lowText, h("i", { style }), highText);
+}
 
 /** Return the range that cameras cover across the web, given rows of `GET /profile`. */
 export function webRange(cameras) {

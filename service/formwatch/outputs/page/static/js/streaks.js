@@ -20,6 +20,7 @@ const VALUES = [
   "left_out_percent",
 ];
 const ROWS = 120;
+const SHADES = ["opaque", "clear"];
 const MIN_SCALE_PERCENT = 5;
 
 const columns = (timeS) => [
@@ -99,8 +100,8 @@ function start(section) {
     if (!heard?.rows.length)
       return map.blank(heard ? "Nothing is stored for this period." : waiting(error));
     const [range, scale] = extent(heard.rows.map(({ value }) => value));
-    drawMap(map, range, heard.period, cells(heard, scale));
-    show(key, shadeKey(`${scale}% darker`, `${scale}% lighter`));
+    drawMap(map, range, heard.period, cells(heard, scale), SHADES);
+    show(key, shadeKey(`${scale}% darker`, `${scale}% lighter`, SHADES));
   }
   feed("streaks", loadHistory, drawHistory, () => pauseFor(shownPeriod(), ROWS));
 }

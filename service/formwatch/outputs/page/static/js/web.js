@@ -20,6 +20,7 @@ export const view = {
 };
 
 const ROWS = 120;
+const SHADES = ["grid", "ink"];
 const SAME_POSITION =
   "Some cameras have the same position, and hide each other: set cd_position_mm.";
 
@@ -29,6 +30,14 @@ const chosen = () =>
   properties().find(({ name }) => name === parameters().get("value")) ?? SIGNALS.formation_index;
 
 const cdSpan = ({ cd_position_mm: left, cd_width_mm: width }) => [left, left + width];
+
+/** A camera sees little of the web, so on the map each has a lane up to halfway to its neighbours. */
+function lanes(cameras) {
+  const [first, last] = webRange(cameras);
+  const centres = cameras.map((row) => row.cd_position_mm + row.cd_width_mm / 2);
+  const borders = [first, ...centres.slice(1).map((centre, i) => (centre + centres[i]) / 2), last];
+  return Object.fromEntries(cameras.map(({ camera }, i) => [camera, borders.slice(i, i + 2)]));
+}
 
 /** Return a range for these values that is never so narrow that noise fills it. */
 function rangeOf(values) {
@@ -57,7 +66,8 @@ function start(section) {
     const options = properties().map((signal) => [signal.name, titleOf(signal)]);
     show(
       nowHeading,
-      h("h3.wide", "Across the web, now"),
+      h("h3", "Across the web, now"),
+      h("span.quiet.wide", chosen().name === "formation_index" && "thin: reference"),
       select("value", options, chosen().name, (value) => go({ value })),
     );
     show(pastHeading, h("h3.wide", "Over time"), periodButtons(shownPeriod()));
@@ -93,7 +103,7 @@ function start(section) {
         level(row, row[signal.name], "trend", rem(0.4 * devicePixelRatio));
       }
     }
-    const label = titleOf(signal) + (known.some(referenceOf) ? " (thin: reference)" : "");
+    const label = titleOf(signal);
     profile.draw({ x: cdAxis(webRange(cameras)), y: { label, range: rangeOf(values) }, paint });
   }
   feed(
@@ -120,16 +130,16 @@ function start(section) {
     if (!points?.length)
       return map.blank(heard ? "Nothing is stored for this period." : waiting(error));
     const [low, high] = rangeOf(points.map((point) => point[name]));
-    const spans = Object.fromEntries(heard.cameras.map((row) => [row.camera, cdSpan(row)]));
+    const spans = lanes(heard.cameras);
     const cells = points.map((point) => ({
       x: spans[point.camera],
       y: [unix(point.time), unix(point.time) + point.step_s],
-      share: (high - point[name]) / (high - low),
+      share: (point[name] - low) / (high - low),
     }));
-    drawMap(map, webRange(heard.cameras), heard.period, cells);
+    drawMap(map, webRange(heard.cameras), heard.period, cells, SHADES);
     show(
       key,
-      shadeKey(`${brief(high)} ${unit}`, `${brief(low)} ${unit}`),
+      shadeKey(`${brief(low)} ${unit}`, `${brief(high)} ${unit}`, SHADES),
       downloads("profile/history", { ...periodQuery(heard.period), points: 2000 }, "web-profile"),
     );
   }
