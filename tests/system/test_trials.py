@@ -16,7 +16,7 @@ from formwatch.storage.readings import Second, add_seconds
 from formwatch.storage.reel_sums import add_to_reels
 from formwatch.storage.reels import ReelRun, close_reel
 from formwatch.storage.trial_runs import start_run, stop_run
-from tests.system.test_page import browser, page, press, visit  # noqa: F401
+from tests.system.browser import browser, page, press, visit  # noqa: F401
 
 CONFIG = (
     '[cameras.wire]\ndriver = "simulated"\nwidth = 384\nheight = 288\nfps = 10\n[process.ratio]\n'
