@@ -37,7 +37,7 @@ def fill(path):
     with closing(sqlite3.connect(path)) as db:
         db.executescript("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF")
         for table, count in ROWS.items():
-            repeat_last_row(db, table, count, time="time - 300 * n", serial="-n")
+            repeat_last_row(db, table, count, time="time - 300 * (n + 1)", serial="-n")
         while path.stat().st_size < FULL_BYTES:
             repeat_last_row(db, "readings", 250_000, time="time - n")
     with path.open("rb") as file:  # The start must find nothing in the page cache.
