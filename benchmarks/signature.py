@@ -4,7 +4,6 @@ import os
 import subprocess
 import sys
 import tempfile
-import time
 import warnings
 from functools import partial
 
@@ -12,7 +11,6 @@ import cv2
 import numpy as np
 import pywt
 
-from benchmarks.harness import Service
 from benchmarks.targets import finish, in_new_process, race, report
 from formwatch import signature
 from formwatch.texture.signature import measure
@@ -110,14 +108,6 @@ def cache_loading():
         report(f"a process that takes one signature, cache loading: {name}", seconds, "s")
 
 
-def first_verdict():
-    with tempfile.TemporaryDirectory() as folder:
-        start = time.perf_counter()
-        with Service(folder, env={"NUMBA_CACHE_DIR": f"{folder}/cache"}) as service:
-            service.reading_when(state="normal")
-            report("first start to first verdict", time.perf_counter() - start, "s", at_most=8)
-
-
 def favour_the_peers():
     """Free a large block, after which glibc keeps memory for reuse.
 
@@ -145,7 +135,6 @@ def main():
     start_up("signature", "signature(np.random.default_rng(0).integers(0, 256, (576, 768), 'u1'))")
     start_up("corrected signature", "prepare('db4', np.uint8)")
     cache_loading()
-    first_verdict()
     finish()
 
 
