@@ -102,6 +102,31 @@ def test_a_silent_dcs_raises_the_link_alarm_and_its_break_ends(mill):
     assert set(mill.active) == {"formation"}
 
 
+def test_the_dcs_is_not_blamed_for_the_time_that_the_service_was_down(start):
+    start().run(1, speed_m_min=800)
+    mill = start()
+    mill.now += 600
+    mill.run(55)
+    assert (mill.active, mill.monitor.snapshot.machine.speed_m_min) == ({}, None)
+    mill.run(10)
+    assert set(mill.active) == {"link"}
+    mill = start()
+    mill.run(10)
+    assert set(mill.active) == {"link"}
+
+
+def test_a_break_of_unknown_age_is_forgotten(mill):
+    """Format 1 stored no ages, and a damaged file or a full disk keeps it from being migrated."""
+    mill.monitor.machine = replace(mill.monitor.machine, sheet_break=True)
+    assert mill.run(35, POOR, reel=1).alarm is True
+
+
+@pytest.mark.parametrize("speed", [float("nan"), "inf", -5.1, 5001])
+def test_a_refused_speed_is_told_the_range(speed):
+    with pytest.raises(ValidationError, match="a number from -5 to 5000"):
+        MachineUpdate(speed_m_min=speed)
+
+
 def test_a_grade_with_no_model_gives_indices_and_in_time_an_alarm(mill):
     reading = mill.run(890, GOOD, grade="80 g/m² Kraft")
     assert (reading.state, reading.formation_index, reading.alarm) == ("no_model", 4, None)

@@ -22,7 +22,7 @@ from formwatch.runtime.snapshot import MachineView, ProcessValue
 
 Halt = Literal["sheet_break", "stopped"]
 
-_SPEED_OFFSET_M_MIN = 5.0
+_MIN_SPEED_M_MIN, _MAX_SPEED_M_MIN = -5, 5000
 _FORGOTTEN_WHEN_OLD = ("speed_m_min", "sheet_break")
 
 
@@ -55,7 +55,14 @@ def _as_number(value: object) -> object:
 def _as_speed(value: object) -> object:
     """A drive that stands still reports a little above or below zero."""
     value = _as_number(value)
-    return 0.0 if isinstance(value, int | float) and -_SPEED_OFFSET_M_MIN <= value < 0 else value
+    if isinstance(value, bool) or not isinstance(value, int | float):
+        return value
+    if not _MIN_SPEED_M_MIN <= value <= _MAX_SPEED_M_MIN:
+        raise ValueError(
+            f"it must be a number from {_MIN_SPEED_M_MIN} to {_MAX_SPEED_M_MIN}; "
+            "leave it out while it is not known"
+        )
+    return max(value, 0.0)
 
 
 def _as_process_value(value: object) -> object:
@@ -70,7 +77,7 @@ def _as_flag(value: object) -> object:
 
 
 Code = Annotated[Name | Annotated[StrictInt, Field(ge=0, lt=10**15)], BeforeValidator(_as_code)]
-Speed = Annotated[float, Field(ge=0, le=5000, strict=True), BeforeValidator(_as_speed)]
+Speed = Annotated[float, Field(ge=0, le=_MAX_SPEED_M_MIN, strict=True), BeforeValidator(_as_speed)]
 
 
 class MachineUpdate(BaseModel):
@@ -146,17 +153,22 @@ class Machine:
             disturbed=now if grade != self.grade or self.halt(config) else self.disturbed,
         )
 
-    def aged(self, config: MachineConfig, now: Instant) -> Self:
-        """Forget old fields, so that a break which the DCS never ended cannot hide alarms."""
+    def aged(self, config: MachineConfig, listening_s: float, now: Instant) -> Self:
+        """Forget old fields, so that a break which the DCS never ended cannot hide alarms.
+
+        A field of unknown age is old. The DCS is blamed only for silence within `listening_s`,
+        the time since the service started or resumed, unless the link was lost before that.
+        """
         old: dict[str, Any] = {
             name: None
             for name in _FORGOTTEN_WHEN_OLD
-            if name in self.field_written
-            and now - self.field_written[name] >= config.link_timeout_s
+            if name not in self.field_written
+            or now - self.field_written[name] >= config.link_timeout_s
         }
         silent = self.written is not None and now - self.written >= config.link_timeout_s
+        lost = silent and (self.link_lost or listening_s >= config.link_timeout_s)
         disturbed = now if self.halt(config) else self.disturbed
-        return replace(self, **old, link_lost=silent, disturbed=disturbed)
+        return replace(self, **old, link_lost=lost, disturbed=disturbed)
 
     def unlinked(self) -> Self:
         """Expect nothing more from the DCS until it writes again."""

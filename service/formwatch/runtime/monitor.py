@@ -51,6 +51,7 @@ class Monitor:
         self._rules = RuleEvaluator(None, rules, self.alarms, config.priorities)
         self._updated: Instant | None = None
         self._resumed: Instant | None = None
+        self._listening_s = 0.0
         self._lock = threading.RLock()
         self._stop = threading.Event()
         self._thread = threading.Thread(target=self._run, name="monitor", daemon=True)
@@ -181,11 +182,12 @@ class Monitor:
         if elapsed_s > _STALE_S:
             paused = f"the service did not run for {elapsed_s:.0f} s, and judged no paper"
             self.records.journal(SERVICE, "service", "paused", paused, level=logging.WARNING)
-            elapsed_s, self._resumed = 0.0, now
+            elapsed_s, self._listening_s, self._resumed = 0.0, 0.0, now
             for channel in self.channels.values():
                 channel.forget_results()
         resuming = self._resumed is not None and now - self._resumed < _RESUMING_S
-        self._judge_service(elapsed_s, resuming, now)
+        self._listening_s += elapsed_s
+        self._judge_service(elapsed_s, now)
         self.alarms.expire_shelves(now)
         for channel in self.channels.values():
             channel.update(self.machine, elapsed_s, resuming, now)
@@ -201,14 +203,13 @@ class Monitor:
             and not any(channel.pipeline.stalled for channel in self.channels.values()),
         )
 
-    def _judge_service(self, elapsed_s: float, resuming: bool, now: Instant) -> None:
+    def _judge_service(self, elapsed_s: float, now: Instant) -> None:
         config = self.config.machine
-        machine = self.machine.aged(config, now)
+        machine = self.machine.aged(config, self._listening_s, now)
         silent = f"the DCS has been silent for over {config.link_timeout_s:g} s"
-        if not resuming:
-            self._rules.evaluate(
-                "link", present_if(silent if machine.link_lost else None), elapsed_s, now
-            )
+        self._rules.evaluate(
+            "link", present_if(silent if machine.link_lost else None), elapsed_s, now
+        )
         stopped = machine.says_stopped(config) and not machine.sheet_break
         contradicted = stopped and any(channel.sees_paper for channel in self.channels.values())
         wrong = f"the DCS says {machine.speed_m_min} m/min, but the cameras see running paper"
@@ -222,7 +223,7 @@ class Monitor:
         failure = history.writer.failure
         found = present_if(failure and f"{failure}; free or repair the disk")
         found += present_if(history.loss, "deleted")
-        for cause, problem in history.folder_problems.items():
+        for cause, problem in history.folder.problems.items():
             found += present_if(problem, cause)
         for name, channel in self.channels.items():
             for grade, problem in channel.references.problems.items():
