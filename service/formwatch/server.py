@@ -35,8 +35,9 @@ log = logging.getLogger(__name__)
 _SWITCH_INTERVAL_S = 0.0002
 # Enough that a slow query does not make the next one wait.
 _READER_THREADS = 32
-# With OPC UA's, these stay well within systemd's default of 1,024 open files.
+# Together these stay well within systemd's default of 1,024 open files.
 _MAX_HTTP_CLIENTS = 400
+_MAX_OPCUA_CLIENTS = 100
 _MAX_MODBUS_CLIENTS = 64
 
 OptionalServer = Callable[[Service], AbstractAsyncContextManager[None]]
@@ -114,7 +115,7 @@ def _opcua(config: Config, tokens: Tokens) -> Iterator[OptionalServer]:
         from formwatch.outputs.opcua import load_identity, serving
 
         identity = load_identity(config.opcua, config.data_dir)
-        yield partial(serving, identity, _listen(config.opcua, 0), tokens)
+        yield partial(serving, identity, _listen(config.opcua, _MAX_OPCUA_CLIENTS), tokens)
 
 
 def _modbus(config: Config) -> Iterator[OptionalServer]:

@@ -9,7 +9,7 @@ import socket
 import sqlite3
 import subprocess
 import sys
-from contextlib import asynccontextmanager, closing
+from contextlib import ExitStack, asynccontextmanager, closing
 from datetime import UTC, datetime
 from functools import wraps
 from pathlib import Path
@@ -319,6 +319,32 @@ def test_the_certificate_is_made_once_and_a_mills_own_is_checked(tmp_path):
     ]:
         with pytest.raises(UsageError, match=cause):
             load_identity(OpcUaConfig(certificate=pair[0], key=pair[1]), other)
+
+
+@pytest.mark.parametrize("name", ["opcua-certificate.der", "opcua-key.pem"])
+def test_our_own_damaged_certificate_is_kept_and_replaced(tmp_path, name):
+    first = load_identity(OpcUaConfig(), tmp_path)
+    (tmp_path / name).write_bytes(b"")
+    second = load_identity(OpcUaConfig(), tmp_path)
+    assert first.certificate != second.certificate
+    assert load_identity(OpcUaConfig(), tmp_path).certificate == second.certificate
+    assert len(list(tmp_path.glob("*.damaged-*Z"))) == 2
+
+
+def test_a_certificate_that_cannot_be_stored_is_used_all_the_same(tmp_path):
+    assert load_identity(OpcUaConfig(), tmp_path / "absent").uri.endswith(":formwatch")
+
+
+@in_event_loop
+async def test_silent_connections_lock_nobody_out(service):
+    address = "127.0.0.1", port_of(service)
+    async with Client("opc.tcp://{}:{}".format(*address)) as earlier:
+        with ExitStack() as stack:
+            for _ in range(250):
+                stack.enter_context(socket.create_connection(address))
+            async with Client(earlier.server_url.geturl()) as later:
+                for client in earlier, later:
+                    assert await client.get_node("ns=2;s=machine.grade").read_value()
 
 
 @in_event_loop

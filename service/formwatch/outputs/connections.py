@@ -1,7 +1,7 @@
 """A listening socket that limits its clients, so that idle ones cannot lock the DCS out.
 
-It works below HTTP, TLS and Modbus. A connection is dropped by shutting it down, which its protocol
-sees as the client having left.
+It works below HTTP, TLS, OPC UA and Modbus. A connection is dropped by shutting it down, which its
+protocol sees as the client having left.
 """
 
 import asyncio

@@ -33,7 +33,7 @@ _DEMONSTRATION_FRAMES = 301
 @contextmanager
 def assembled(config: Config, folder: DataFolder) -> Iterator[Monitor]:
     """Open the records, load the models and compile, so that no frame waits for any of it."""
-    history = History(folder.history, config.storage.history_gb * 1e9)
+    history = History(folder.history, config.storage.history_gb * 1e9, folder)
     with closing(history.writer):
         monitor = Monitor(config, Records(history), folder)
         for name in config.cameras:

@@ -4,17 +4,19 @@ Fetch all of a long result before working on it. SQLite releases the GIL for an 
 row, and a thread that does so is never made to hand it over, which starves the cameras.
 """
 
+import shutil
 import sqlite3
-import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from formwatch.errors import StorageError, UsageError
+from formwatch.storage.folder import damaged_name
 
 _DAMAGE_CODES = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 _COMPANIONS = ("", "-wal", "-shm")
+_FULL_BELOW_BYTES = 100_000
 
 
 class DamagedFileError(StorageError):
@@ -37,7 +39,11 @@ def explained(path: Path) -> Iterator[None]:
     except (sqlite3.Error, OSError) as error:
         damaged = getattr(error, "sqlite_errorcode", 0) & 0xFF in _DAMAGE_CODES
         kind = DamagedFileError if damaged else StorageError
-        raise kind(f"cannot use {path.name}: {getattr(error, 'strerror', error)}") from error
+        cause = getattr(error, "strerror", error)
+        with suppress(OSError):  # SQLite often reports a full disk as an I/O error.
+            if not damaged and shutil.disk_usage(path.parent).free < _FULL_BELOW_BYTES:
+                cause = "the disk is full"
+        raise kind(f"cannot use {path.name}: {cause}") from error
 
 
 def connect(path: Path, mode: str = "rw") -> sqlite3.Connection:
@@ -88,7 +94,7 @@ def open_database(path: Path, form: DatabaseFormat) -> sqlite3.Connection:
 
 def replace_damaged(path: Path, form: DatabaseFormat) -> sqlite3.Connection:
     """Rename a damaged file, and start a new one with what can be rescued."""
-    kept = path.with_name(f"{path.name}.damaged-{time.strftime('%Y%m%dT%H%M%SZ', time.gmtime())}")
+    kept = damaged_name(path)
     with explained(path):
         for ending in _COMPANIONS:
             with suppress(FileNotFoundError):
@@ -100,11 +106,6 @@ def replace_damaged(path: Path, form: DatabaseFormat) -> sqlite3.Connection:
                 columns, marks = ", ".join(row.keys()), ", ".join("?" * len(row))
                 connection.execute(f"INSERT INTO {table} ({columns}) VALUES ({marks})", row)
     return connection
-
-
-def damaged_files(folder: Path) -> list[Path]:
-    """List the files that `replace_damaged` has kept."""
-    return sorted(folder.glob("*.damaged-*Z"))
 
 
 def _open_migrated(path: Path, form: DatabaseFormat) -> sqlite3.Connection:

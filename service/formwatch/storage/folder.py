@@ -3,6 +3,7 @@
 import logging
 import secrets
 import shutil
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -10,7 +11,7 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from formwatch.errors import FormwatchError, StorageError, UsageError
+from formwatch.errors import FormwatchError, UsageError
 from formwatch.files import write_atomically
 
 log = logging.getLogger(__name__)
@@ -48,22 +49,23 @@ class DataFolder:
         return self.root / (f"token-{name}" if name else "token")
 
     def token(self, name: str | None = None) -> str:
-        """Read a token, making it the first time."""
-        path = self.token_file(name)
-        if not path.exists():
-            token = secrets.token_urlsafe(32)
-            try:
-                write_atomically(path, f"{token}\n".encode(), mode=0o600)
-            except FormwatchError as error:  # Watching needs no token.
-                log.error("%s; this token cannot be used until the next start", error)
-            return token
+        """Read a token. If there is none, or its file is damaged, make a new one."""
+        path, token = self.token_file(name), secrets.token_urlsafe(32)
         try:
-            token = path.read_text("utf-8-sig", errors="replace").strip()
-        except OSError as error:
-            raise StorageError(f"cannot read {path}: {error.strerror}") from error
-        if not token:
-            raise UsageError(f"{path} is empty: delete it to have a new token made")
+            if path.exists():
+                stored = path.read_text("utf-8-sig", errors="replace").strip()
+                if stored and "\0" not in stored:
+                    return stored
+                path.rename(damaged_name(path))
+            write_atomically(path, f"{token}\n".encode(), mode=0o600)
+        except (FormwatchError, OSError) as error:  # Watching needs no token.
+            log.error("%s; this token cannot be used until the next start", error)
         return token
+
+
+def damaged_name(path: Path) -> Path:
+    """Return the name under which a damaged file is kept. The `storage` alarm reports it."""
+    return path.with_name(f"{path.name}.damaged-{time.strftime('%Y%m%dT%H%M%SZ', time.gmtime())}")
 
 
 @contextmanager

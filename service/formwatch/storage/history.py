@@ -11,13 +11,14 @@ from typing import Concatenate, ParamSpec, TypeVar
 from formwatch.errors import StorageError
 from formwatch.storage.database import (
     DamagedFileError,
-    damaged_files,
     explained,
     open_database,
     reading_alone,
     replace_damaged,
     transaction,
 )
+from formwatch.storage.folder import DataFolder
+from formwatch.storage.folder_check import REPORT_DELETION_FOR_S, FolderCheck
 from formwatch.storage.migrations import HISTORY_FORMAT
 from formwatch.storage.reels import add_old_readings
 from formwatch.storage.retention import trim
@@ -29,20 +30,16 @@ T = TypeVar("T")
 
 log = logging.getLogger(__name__)
 
-_REPORT_LOSS_FOR_S = 60.0
-
 
 class History:
     """It starts even if the file cannot be opened. The writer then reports why, and retries."""
 
-    def __init__(self, path: Path, max_bytes: float) -> None:
+    def __init__(self, path: Path, max_bytes: float, folder: DataFolder | None = None) -> None:
         self.path = path
         self.saved_state: dict[str, str] = {}
         """The JSON that `save_state` had stored before this start, by name."""
-        self.folder_problems: dict[str, str] = {}
-        """What is wrong with the other files in its folder, by file name. Checked at each write."""
+        self.folder = FolderCheck(folder)
         self._max_bytes = max_bytes
-        self._databases_seen: set[Path] = set()
         self._connection: Connection | None = None
         self._file_ids: list[int | None] = []
         self._lost_at_s: float | None = None
@@ -53,12 +50,12 @@ class History:
             self._close()
             with suppress(StorageError), reading_alone(path) as db:
                 self.saved_state.update(db.execute(query).fetchall())
-        self.writer = Writer(self._write, self._close)
+        self.writer = Writer(self._write, self._finish)
 
     @property
     def loss(self) -> str | None:
         """Return a message for a minute after the file was deleted or replaced while in use."""
-        if self._lost_at_s is None or time.monotonic() - self._lost_at_s > _REPORT_LOSS_FOR_S:
+        if self._lost_at_s is None or time.monotonic() - self._lost_at_s > REPORT_DELETION_FOR_S:
             return None
         return (
             f"{self.path} was deleted or replaced while in use, and the history in it is lost: "
@@ -77,7 +74,7 @@ class History:
         self.writer.keep_latest(name, lambda db: db.execute(statement, [name, encode().decode()]))
 
     def _write(self, writes: list[Write]) -> None:
-        self._check_folder()
+        self.folder.run()
         if self._connection and (file_ids := self._find_file_ids()) != self._file_ids:
             self._close()
             if file_ids[0] != self._file_ids[0]:
@@ -93,21 +90,6 @@ class History:
             self._close()
             replace_damaged(self.path, HISTORY_FORMAT).close()
             raise
-
-    def _check_folder(self) -> None:
-        folder = self.path.parent
-        with explained(folder):
-            damaged, present = damaged_files(folder), set(folder.glob("*.sqlite"))
-        self._databases_seen |= present - {self.path}
-        self.folder_problems = {
-            path.name: f"{path.stem} was damaged, so a new one was started, and the old is kept as "
-            f"{path}: restore a backup, or recover it with sqlite3; then move that file away"
-            for path in damaged
-        } | {
-            path.name: f"{path} was deleted while in use, and what it held is lost at a restart: "
-            "restore it from a backup"
-            for path in self._databases_seen - present
-        }
 
     def _open(self) -> Connection:
         with explained(self.path):
@@ -125,6 +107,10 @@ class History:
         if self._connection:
             self._connection.close()
             self._connection = None
+
+    def _finish(self) -> None:
+        self._close()
+        self.folder.close()
 
     def _find_file_ids(self) -> list[int | None]:
         """Identify the file and its log. SQLite would go on writing to them after a deletion."""

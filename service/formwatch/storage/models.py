@@ -136,5 +136,8 @@ class ModelStore:
         return int(rows[0][0]) if rows else None
 
     def _migrate(self) -> None:
+        if self._reading is transaction and not self.path.exists():
+            # An empty file in its place would keep `FolderCheck` from putting it back.
+            raise StorageError(f"{self.path.name} was deleted, and is being put back: try again")
         open_database(self.path, MODELS_FORMAT).close()
         self._reading = transaction

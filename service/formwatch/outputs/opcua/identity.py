@@ -1,5 +1,6 @@
 """The server's certificate. There always is one, since a client encrypts its token with it."""
 
+import logging
 import socket
 from dataclasses import dataclass
 from ipaddress import ip_address
@@ -12,8 +13,11 @@ from cryptography.hazmat.primitives.asymmetric.rsa import RSAPrivateKey
 from cryptography.x509.oid import ExtendedKeyUsageOID
 
 from formwatch.config.service import OpcUaConfig
-from formwatch.errors import UsageError
+from formwatch.errors import FormwatchError, UsageError
 from formwatch.files import write_atomically
+from formwatch.storage.folder import damaged_name
+
+log = logging.getLogger(__name__)
 
 # An expiry would cut the DCS off on a day that nobody remembers.
 _VALID_DAYS = 30 * 365
@@ -28,16 +32,26 @@ class Identity:
 
 
 def load_identity(config: OpcUaConfig, data_dir: Path) -> Identity:
-    """Read the configured pair, or else our own, which is made the first time."""
+    """Read the configured pair, or else our own, which is made if it is missing or damaged."""
     certificate = config.certificate or data_dir / "opcua-certificate.der"
     key = config.key or data_dir / "opcua-key.pem"
-    if config.certificate is None and not certificate.exists():
-        _make_pair(certificate, key, config.host)
     try:
         return _parse(certificate.read_bytes(), key.read_bytes())
     except (OSError, ValueError) as error:
-        cause = getattr(error, "strerror", error)
-        raise UsageError(f"cannot use {certificate} and {key} for OPC UA: {cause}") from error
+        if config.certificate:
+            cause = getattr(error, "strerror", error)
+            raise UsageError(f"cannot use {certificate} and {key} for OPC UA: {cause}") from error
+    new_certificate, new_key = _make_pair(config.host)
+    try:
+        if certificate.exists():
+            for path in filter(Path.exists, (certificate, key)):
+                path.rename(damaged_name(path))
+        # The key first: a crash between the two leaves no certificate, and both are made again.
+        write_atomically(key, new_key, mode=0o600)
+        write_atomically(certificate, new_certificate)
+    except (FormwatchError, OSError) as error:  # Watching needs no stored certificate.
+        log.error("%s; OPC UA's certificate will change at the next start", error)
+    return _parse(new_certificate, new_key)
 
 
 def _parse(certificate_file: bytes, key_file: bytes) -> Identity:
@@ -63,7 +77,8 @@ def _parse(certificate_file: bytes, key_file: bytes) -> Identity:
     return Identity(certificate, key, uris[0])
 
 
-def _make_pair(certificate_path: Path, key_path: Path, address: str) -> None:
+def _make_pair(address: str) -> tuple[bytes, bytes]:
+    """Return the files of a self-signed certificate and its key."""
     host, key = socket.gethostname(), cert_gen.generate_private_key()
     names = [x509.UniformResourceIdentifier(f"urn:{host}:formwatch"), x509.DNSName(host)]
     try:
@@ -75,6 +90,5 @@ def _make_pair(certificate_path: Path, key_path: Path, address: str) -> None:
     certificate = cert_gen.generate_self_signed_app_certificate(
         key, "formwatch", {"organizationName": "formwatch"}, names, uses, _VALID_DAYS
     )
-    # The key first: a crash between the two then leaves no certificate, and both are made again.
-    write_atomically(key_path, cert_gen.dump_private_key_as_pem(key), mode=0o600)
-    write_atomically(certificate_path, certificate.public_bytes(serialization.Encoding.DER))
+    encoded = certificate.public_bytes(serialization.Encoding.DER)
+    return encoded, cert_gen.dump_private_key_as_pem(key)

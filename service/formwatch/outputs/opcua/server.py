@@ -7,6 +7,7 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from datetime import UTC, datetime
 from importlib.metadata import version
+from typing import Any
 
 from asyncua import ua
 from asyncua.server.server import Server
@@ -32,7 +33,7 @@ _POLICIES = [
 
 @asynccontextmanager
 async def serving(
-    identity: Identity, reserved: socket.socket, tokens: Tokens, service: Service
+    identity: Identity, listener: socket.socket, tokens: Tokens, service: Service
 ) -> AsyncIterator[None]:
     """Enter before the cameras start, as it is slow; then start them before the next `await`."""
     # It logs a traceback for each fault of a client's, who is told of it anyway.
@@ -40,10 +41,9 @@ async def serving(
     core = Core(service, tokens)
     server = await _server(core, identity)
     await core.nodes.create()
-    host, port, *_ = reserved.getsockname()
+    host, port, *_ = listener.getsockname()
     server.set_endpoint(f"opc.tcp://[{host}]:{port}" if ":" in host else f"opc.tcp://{host}:{port}")
-    reserved.close()  # asyncua opens the port itself.
-    await server.start()
+    await _start_on(server, listener)
     log.info("OPC UA is at %s", server.endpoint.geturl())
     showing = asyncio.create_task(core.nodes.keep_current())
     try:
@@ -53,6 +53,16 @@ async def serving(
         for transport in core.asyncio_transports:
             transport.abort()  # A polite close would wait for a client that has stopped reading.
         await server.stop()
+
+
+async def _start_on(server: Server, listener: socket.socket) -> None:
+    """Use our listener, which makes room for a new client. asyncua's would refuse the DCS."""
+    server.socket_address = ("127.0.0.1", 0)  # asyncua takes no socket, so its own is replaced.
+    await server.start()
+    binary: Any = server.bserver
+    binary._server.close()
+    loop = asyncio.get_running_loop()
+    binary._server = await loop.create_server(binary._make_protocol, sock=listener)
 
 
 async def _server(core: Core, identity: Identity) -> Server:

@@ -24,7 +24,6 @@ log = logging.getLogger(__name__)
 
 _WRITERS = ("dcs", "engineer")
 _SHORTEST_INTERVAL_MS = 100.0
-_MAX_CLIENTS = 100
 _LOG_IN_S = 10.0
 _DECRYPT = {
     "http://www.w3.org/2001/04/xmlenc#rsa-oaep": uacrypto.decrypt_rsa_oaep,
@@ -61,7 +60,6 @@ class Core(InternalServer):
     def __init__(self, service: Service, tokens: Tokens) -> None:
         super().__init__(Users(tokens))
         self.nodes = Nodes(self, service)
-        self.max_connections = _MAX_CLIENTS
         self.max_pending_activation_seconds = _LOG_IN_S
 
     def create_session(self, name: str, user: User = User(), external: bool = False) -> "Session":
