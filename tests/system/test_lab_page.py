@@ -144,7 +144,7 @@ def test_from_dropped_scans_to_a_certificate(page):
     expect(page.locator("#summary")).to_contain_text("Not measured: letter.png")
     expect(verdict).to_have_text("No verdict")
     press(page.locator("#scans tr", has_text="bare.png"), "Retry…")
-    fill_in(page, "Measure", dpi="600")
+    fill_in(page, "Measure", dpi="600", gamma="srgb")
     expect(count).to_have_text("23 particles (24 found)")
     press(page.locator("#scans tr", has_text="letter.png"), "Remove…")
     fill_in(page, "Remove")
@@ -152,7 +152,7 @@ def test_from_dropped_scans_to_a_certificate(page):
 
     certificate = open_link(page, "Certificate")
     expect(certificate.locator("#verdict")).to_have_text("Fail")
-    for text in MARKUP, "Shift B", "struck out particle", "letter.png", "No conformance":
+    for text in MARKUP, "Shift B", "3800.5", "struck out particle", "letter.png", "No conformance":
         expect(certificate.locator("body")).to_contain_text(text)
     expect(certificate.locator("#verdict")).to_have_css("border-top-width", "2px")
     with page.expect_download() as download:
@@ -248,6 +248,15 @@ def test_hidden_specks_rule_out_a_pass(service, form, roughness, warning):
     result = service.finished(batch)
     assert result["verdict"] == result["checks"][1]["result"] == "no verdict"
     assert warning in service.call("GET", f"lab/batches/{batch}/certificate.html").text
+
+
+def test_a_scan_with_no_tags_passes_only_once_its_gamma_is_given(service):
+    batch = service.new_batch(max_ppm=1e6, dpi=DPI)
+    file = service.add(batch, png(sheet(), None)).json()["id"]
+    result = service.finished(batch)
+    assert (result["verdict"], "No gamma" in result["warnings"][0]) == ("no verdict", True)
+    service.ask("PUT", f"lab/files/{file}", {"gamma": 1})
+    assert service.finished(batch)["verdict"] == "pass"
 
 
 def test_wrong_requests_are_refused_with_the_cause(service):

@@ -153,6 +153,8 @@ def _shown(value: object) -> str:
         case bool():
             return "yes" if value else "no"
         case float():
+            if float(f"{value:.7g}") == value:  # As it was entered, such as a limit.
+                return f"{value:.7g}"
             return f"{value:.0f}" if abs(value) >= 1000 else f"{value:.4g}"
         case datetime():
             return f"{value:%Y-%m-%d %H:%M %Z}"

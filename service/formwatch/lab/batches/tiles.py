@@ -1,5 +1,6 @@
 """A pyramid of JPEG tiles, from which a browser shows any part of a large scan."""
 
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -18,25 +19,38 @@ def tile_path(folder: Path, level: int, column: int, row: int) -> Path:
 
 
 def write_tiles(image: Image, folder: Path) -> dict[str, int]:
-    """Write level 0 at full size, and each further level at half the last, down to one tile."""
-    pixels, table, level = image.pixels, _display_table(image), 0
-    while True:
-        halves = []
-        for row, top in enumerate(range(0, len(pixels), TILE_PX)):
-            strip: NDArray[Any] = pixels[top : top + TILE_PX]
-            if level == 0:
-                strip = cv2.LUT(np.ascontiguousarray(strip), table)
-                strip = cv2.cvtColor(strip, cv2.COLOR_RGB2BGR) if strip.ndim == 3 else strip
-            for column, left in enumerate(range(0, strip.shape[1], TILE_PX)):
-                tile = strip[:, left : left + TILE_PX]
-                _, jpeg = cv2.imencode(".jpg", tile, [cv2.IMWRITE_JPEG_QUALITY, 88])
-                tile_path(folder, level, column, row).write_bytes(jpeg.tobytes())
-            halves.append(cv2.pyrDown(strip))
-        level += 1
-        if max(pixels.shape[:2]) <= TILE_PX:
-            height, width = image.pixels.shape[:2]
-            return {"width": width, "height": height, "levels": level, "tile_px": TILE_PX}
-        pixels = np.concatenate(halves)
+    """Write level 0 at full size, and each further level at half the last, down to one tile.
+
+    Strips pass through all levels one by one, so no second copy of the scan is in memory.
+    """
+    (height, width), table = image.pixels.shape[:2], _display_table(image)
+    levels = 1 + ((max(height, width) - 1) // TILE_PX).bit_length()
+    strips: Iterator[NDArray[Any]] = (
+        cv2.LUT(np.ascontiguousarray(image.pixels[top : top + TILE_PX]), table)
+        for top in range(0, height, TILE_PX)
+    )
+    for level in range(levels):
+        strips = _write_level(strips, folder, level)
+    list(strips)
+    return {"width": width, "height": height, "levels": levels, "tile_px": TILE_PX}
+
+
+def _write_level(
+    strips: Iterator[NDArray[Any]], folder: Path, level: int
+) -> Iterator[NDArray[Any]]:
+    """Write each strip as a row of tiles, and yield the strips of the next level."""
+    halves = []
+    for row, strip in enumerate(strips):
+        for column, left in enumerate(range(0, strip.shape[1], TILE_PX)):
+            tile = strip[:, left : left + TILE_PX]
+            tile = cv2.cvtColor(tile, cv2.COLOR_RGB2BGR) if tile.ndim == 3 else tile
+            _, jpeg = cv2.imencode(".jpg", tile, [cv2.IMWRITE_JPEG_QUALITY, 88])
+            tile_path(folder, level, column, row).write_bytes(jpeg.tobytes())
+        halves.append(cv2.pyrDown(strip))
+        if len(halves) == 2:
+            yield np.concatenate(halves)
+            halves.clear()
+    yield from halves
 
 
 def _display_table(image: Image) -> NDArray[np.uint8]:

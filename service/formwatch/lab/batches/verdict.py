@@ -66,6 +66,8 @@ def judge(checks: Sequence[Row], doubts: Sequence[str], is_finished: bool) -> st
 def area_interval(areas: Sequence[float]) -> tuple[float | None, float | None]:
     """Return the 95% gamma interval for a weighted sum of Poisson counts (Fay and Feuer 1997).
 
+    Their upper end allows for one more count of the largest weight. Our sizes are random too, so
+    it is the next record of an exponential tail: the largest area plus the mean.
     With no particle there is no size to go by, and so no upper end.
     """
     from scipy.special import gammaincinv
@@ -76,7 +78,8 @@ def area_interval(areas: Sequence[float]) -> tuple[float | None, float | None]:
 
     if sum(areas) <= 0:
         return 0.0, None
-    return quantile(areas, 0.025), quantile([*areas, max(areas)], 0.975)
+    unseen = max(areas) + sum(areas) / len(areas)
+    return quantile(areas, 0.025), quantile([*areas, unseen], 0.975)
 
 
 def _areas(records: Sequence[Row], eba: bool) -> tuple[list[float], float]:

@@ -110,6 +110,7 @@ export function retryFile(row) {
     h("p", row.name),
     readFields(row.options),
     state.batch.method.kind === "formation" && input("Sample", "sample", row.options),
+    h("p.quiet", "Most scanners store gamma sRGB, and most machine cameras gamma 1."),
     h("p.quiet", "Every page of this file is measured again, and loses its corrections."),
   ];
   const check = (fields) => send("PUT", `lab/files/${row.file}`, parsed(fields), SLOW);

@@ -7,7 +7,7 @@ import { drawBatch, drawBatches } from "./batch.js";
 import { drawModels } from "./models.js";
 import { drawScan, startScan } from "./scan.js";
 import { drawScans } from "./scans.js";
-import { isPending, redraw, refresh, state } from "./state.js";
+import { isPending, refresh, state } from "./state.js";
 import { drawDrop, startUploads } from "./uploads.js";
 
 function draw() {
@@ -29,5 +29,4 @@ addEventListener("hashchange", refresh);
 startAccess();
 startUploads();
 startScan();
-redraw();
 poll();

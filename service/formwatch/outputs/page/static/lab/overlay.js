@@ -45,7 +45,9 @@ export function drawOverlay(context, zoom, page, { particles, chosen, region }) 
   for (const particle of visible) {
     const { x, y, counted, number, type } = particle;
     const colour = number === chosen ? CHOSEN : counted ? COUNTED : STRUCK;
-    const radius = ringRadius(particle, zoom);
+    // Full rings around very many particles would hide the paper.
+    const isCrowded = visible.length > MAX_LABELS && number !== chosen;
+    const radius = ringRadius(particle, isCrowded ? 4 * zoom : zoom);
     stroke(colour, number === chosen ? 3 : 1.5, () => {
       circle(x, y, radius);
       if (!counted) context.lineTo(x + 0.5 - radius, y + 0.5);
