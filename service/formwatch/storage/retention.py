@@ -27,8 +27,8 @@ def trim(db: Connection, max_bytes: float) -> None:
     for table, (share, row_bytes) in _ALLOWANCES.items():
         kept = max(1, round(max_bytes * share / row_bytes))
         db.execute(
-            f"""DELETE FROM {table}
-            WHERE id <= min((SELECT max(id) FROM {table}) - ?, (SELECT min(id) FROM {table}) + ?)""",
+            f"""DELETE FROM {table} WHERE id <=
+            min((SELECT max(id) FROM {table}) - ?, (SELECT min(id) FROM {table}) + ?)""",
             [kept, _ROWS_AT_A_TIME],
         )
     pages, free, page_bytes = (
