@@ -120,7 +120,7 @@ def rank_causes(
     evidence = np.where(strengths > 0, sum(scale.log_bayes_factor for scale in scales), -np.inf)
     stepped = {row: step for row, step in stepped.items() if p_values[row] >= alpha}
     for row, step in stepped.items():
-        p_values[row], evidence[row] = step.p_value, np.inf
+        p_values[row] = step.p_value
     ranking = sorted(range(len(names)), key=lambda row: (p_values[row] >= alpha, -evidence[row]))
     groups = _group(ranking, [scales[index] for index in best], stepped)
 

@@ -7,6 +7,8 @@ from numpy.typing import NDArray
 
 from formwatch.mspc.causes_series import Floats
 
+Spectra = NDArray[np.complex128]
+
 MIN_PAIRS = 12
 """With fewer independent changes than this in common, a variable is not compared."""
 _PRIOR_EFFECT = 0.6  # The expected size of a link, in standard deviations of both series' levels.
@@ -43,27 +45,28 @@ def correlate(changes: Floats, deviations: Floats, width: int, max_lag: int) -> 
     changes = _centred(changes, known)
     scores = _centred(_compressed(changes, known), known)
 
-    def lagged_sums(target: Floats, variables: Floats) -> Floats:
-        spectrum = fft.rfft(target, size) * fft.rfft(variables, size).conj()
+    def lagged_sums(of_target: Spectra, of_variables: Spectra) -> Floats:
+        spectrum = of_target[0] * of_variables[1:].conj()
         return np.asarray(fft.irfft(spectrum, size)[:, : max_lag + 1])
 
-    y, x = scores[0], scores[1:]
-    pairs = lagged_sums(known[0] * 1.0, known[1:] * 1.0)
-    products = lagged_sums(y, x)
-    energies = lagged_sums(y * y, known[1:] * 1.0) * lagged_sums(known[0] * 1.0, x * x)
+    x = scores[1:]
+    ones, values, squares = (fft.rfft(rows, size) for rows in (known * 1.0, scores, scores**2))
+    pairs = lagged_sums(ones, ones)
+    products = lagged_sums(values, values)
+    energies = lagged_sums(squares, ones) * lagged_sums(ones, squares)
     usable = (pairs > MIN_PAIRS * width) & (energies > 1e-3)
     energies = np.where(usable, energies, np.inf)
 
     pairs = np.maximum(pairs, 1)
 
     # Bartlett's formula: neighbouring changes are alike, so they count for less.
-    auto = fft.irfft(np.abs(fft.rfft(scores, size)) ** 2, size)[:, :reach]
+    auto = fft.irfft(np.abs(values) ** 2, size)[:, :reach]
     auto = _ratio(auto, auto[:, :1])
     inflation = np.maximum(2 * auto[1:] @ auto[0] - 1, 1)[:, None]
     variance = energies / pairs
     z = np.abs(products) / np.sqrt(inflation * variance)
     # The products' own scatter is larger than that where an upset shakes both series.
-    variance = np.maximum(variance, lagged_sums(y * y, x * x) - products**2 / pairs)
+    variance = np.maximum(variance, lagged_sums(squares, squares) - products**2 / pairs)
     robust_z = np.abs(products) / np.sqrt(inflation * variance)
 
     # Wakefield's (2009) approximate Bayes factor. A noisy variable with a slight link reaches the
