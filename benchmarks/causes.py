@@ -5,6 +5,9 @@ of its variance, and the rest is a mix of three tags from other days. The method
 first week; this reports the second week, with the even-numbered tags as causes.
 
     python -m benchmarks.causes [--trials N]
+
+The default is quick, and good to about ±6 points (one standard error). Quote figures from
+`--trials 200`, which takes some minutes.
 """
 
 import argparse
@@ -109,7 +112,7 @@ def rates(trials):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--trials", type=int, default=200)
+    parser.add_argument("--trials", type=int, default=40)
     trials = range(parser.parse_args().trials)
     rng = np.random.default_rng(0)
 
