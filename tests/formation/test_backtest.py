@@ -204,6 +204,8 @@ def test_mill_shaped_wander_raises_few_false_alarms(outside_data):
         ({"signatures": noise(100)}, "do not take logarithms"),
         ({"signatures": np.ones((100, 15))}, "not 15"),
         ({"signatures": [["a"] * 16] * 100}, "tables of numbers"),
+        ({"pixel_size_mm": 0.02}, "do not reach flocs"),
+        ({"signatures": np.exp(noise(100))[:, :7]}, "at least 13 values"),
         ({"learn_s": 2}, "at least 4 rows"),
         ({"learn_s": 100}, "no rows are left"),
         ({"pixel_size_mm": -1}, "pixel size"),

@@ -12,6 +12,7 @@ from formwatch.texture.indices import (
     DEFAULT_WIRE_LEVELS,
     count_levels,
     count_wire_levels,
+    min_levels,
 )
 from formwatch_drivers.errors import ImageError
 from formwatch_drivers.frame import Frame, Gamma
@@ -176,6 +177,11 @@ def spec_for_signature(
     if remainder or not 1 <= levels <= MAX_LEVELS:
         raise ValueError(f"a signature has 3·levels + 1 values, such as 16, not {n_bands}")
     optics = Optics(pixel_size_mm, wire_mark_below_mm=wire_mark_below_mm)
+    if pixel_size_mm and levels < (needed := min_levels(pixel_size_mm, wire_mark_below_mm)):
+        raise ValueError(
+            f"{levels} levels of {pixel_size_mm:g} mm pixels do not reach flocs of 8 mm: a "
+            f"signature needs at least {3 * needed + 1} values; check pixel_size_mm"
+        )
     wire_levels = min(count_wire_levels(pixel_size_mm, wire_mark_below_mm), levels)
     return FeatureSpec(
         24 << levels, 18 << levels, optics=optics, levels=levels, wire_levels=wire_levels
