@@ -6,7 +6,9 @@ import pytest
 import pywt
 
 from formwatch.formation.feature_spec import Optics, spec_for
+from formwatch.formation.learning import learn_model
 from formwatch.formation.sample import Sampler, indices_of
+from formwatch.formation.scoring import Scorer
 from formwatch_drivers.frame import Frame
 
 
@@ -39,6 +41,17 @@ def test_the_marks_part_is_the_signature_of_the_mark_alone(seed):
     assert indices_of(sample, sampler.spec).formation_index == pytest.approx(plain, rel=0.04)
 
 
+@pytest.mark.parametrize("pitch_px", [4, 4.03, 7.95])
+@pytest.mark.parametrize("phase", [0, 0.8, 1.6, 2.4])
+def test_a_mark_in_step_with_the_transform_leaves_the_index_alone(pitch_px, phase):
+    wave = 0.04 * np.sin(2 * np.pi * np.arange(256) / pitch_px + phase)
+    paper = sheet(256, 0.2)
+    plain, sampler = sample_of(paper, 0.2)
+    marked, _ = sample_of(paper + wave + wave[:, None], 0.2)
+    expected = indices_of(plain, sampler.spec).formation_index
+    assert indices_of(marked, sampler.spec).formation_index == pytest.approx(expected, rel=0.04)
+
+
 def test_one_sheet_has_one_index_at_every_pixel_size_with_or_without_noise():
     paper, rng, indices = sheet(1536, 0.08), np.random.default_rng(0), []
     for binning, noise in product((1, 2, 3, 4, 6), (0, 0.02)):
@@ -47,3 +60,13 @@ def test_one_sheet_has_one_index_at_every_pixel_size_with_or_without_noise():
         indices.append(indices_of(sample, sampler.spec).formation_index)
     assert indices[0] == pytest.approx(2 * np.sqrt(3), rel=0.03)
     assert max(indices) < 1.05 * min(indices)
+
+
+def test_score_does_not_call_a_coarse_wire_mark_flocs():
+    wave = np.sin(2 * np.pi * np.arange(256) / 7)
+    samples, samplers = zip(
+        *(sample_of(sheet(256, 0.2, seed) + 0.01 * wave, 0.2) for seed in range(30)), strict=True
+    )
+    model = learn_model(np.array(samples), range(30), samplers[0].spec, grade="", source="replay")
+    pixels = 20_000 * (1 + sheet(256, 0.2, 99) + 0.05 * wave)
+    assert "wire-mark" in Scorer(model).score(pixels.round().astype(np.uint16)).diagnosis

@@ -10,7 +10,7 @@ from formwatch.formation.assessment import Invalid
 from formwatch.formation.diagnosis import describe, describe_better, is_better, is_blurred
 from formwatch.formation.model import FormationModel
 from formwatch.formation.paper_area import PaperArea, find_paper
-from formwatch.formation.sample import Sampler
+from formwatch.formation.sample import Sampler, paper_variances
 from formwatch.mspc.pca import Floats
 from formwatch_drivers.frame import Gamma
 from formwatch_drivers.images import Image, ImageLike, as_image
@@ -106,7 +106,7 @@ class Scorer:
         columns = self._sampler.columns
         t2, q = (weight * float(each(sample[columns.features])) for each in (pca.t2, pca.q))
         abnormal = t2 > pca.t2_limit or q > pca.q_limit
-        better, diagnosis = self._explain(sample - model.typical) if abnormal else (False, None)
+        better, diagnosis = self._explain(sample) if abnormal else (False, None)
         indices, classifier = areas[0].indices(sample, spec), model.classifier
         return replace(
             unjudged,
@@ -147,10 +147,18 @@ class Scorer:
                 "pass --bit-depth to both fit and score"
             )
 
-    def _explain(self, change: Floats) -> tuple[bool, str | None]:
+    def _explain(self, sample: Floats) -> tuple[bool, str | None]:
         """Return whether an abnormal image is better, and what changed, if any band stands out."""
         columns, spec = self._sampler.columns, self.model.spec
+        typical = self.model.typical
+        change = sample - typical
         changes = change[columns.formation]
+        if typical[columns.mark].any():
+            # A coarse wire mark reaches the finest flocs. That part of a rise is not the paper's.
+            sample = sample.copy()
+            sample[columns.static] = typical[columns.static]
+            ratios = paper_variances(sample, spec) / paper_variances(typical, spec)
+            changes[:] = np.minimum(changes, np.log(ratios[columns.formation]).clip(0) / 2)
         deviations = change[columns.bands] / self._normal_range
         paper, wire = deviations[columns.formation], deviations[columns.wire]
         if paper.max() > _SIGNIFICANT:

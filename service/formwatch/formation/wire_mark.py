@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from formwatch.formation.feature_spec import FeatureSpec
 from formwatch.mspc.pca import Floats
-from formwatch_drivers.frame import Frame
+from formwatch_drivers.frame import Frame, Pixels
 
 Plane = NDArray[np.float32]
 
@@ -69,11 +69,34 @@ def mark_and_noise(frame: Frame, spec: FeatureSpec, levels: int) -> Floats:
     low, high = _responses(spec.wavelet, side, levels)
     down_low, down_high = low @ excess, high @ excess
     bands = [down_high * low, down_low * high, down_high * high]
-    variances = np.sum(bands, axis=-1, dtype=float).T.ravel()
+    variances = np.sum(bands, axis=-1, dtype=float).T.ravel() / side**4
+    variances += _in_step_correction(frame.pixels, spec.wavelet, levels).clip(None, variances)
     light = max(mean - spec.black_share * frame.full_scale, 1.0)
-    deviations = np.sqrt(np.append(variances / side**2, noise).clip(0)) / (side * light)
+    deviations = np.sqrt(np.append(variances, noise / side**2).clip(0)) / light
     deviations[-1] = min(deviations[-1], MAX_SENSOR_NOISE)
     return np.asarray(deviations)
+
+
+def _in_step_correction(pixels: Pixels, wavelet: str, levels: int) -> Floats:
+    """Return what a power spectrum misjudges of the lines that run along an axis.
+
+    Lines with a pitch of nearly 2, 4, 8, ... pixels are in step with the transform. Their phase
+    decides which band they fall in, and part of them becomes a band's mean, which a deviation
+    leaves out. The means of the rows and of the columns hold such lines, and are quick to
+    transform.
+    """
+    correction = np.zeros((levels, 3))
+    for band, axis in enumerate((1, 0)):
+        means = cv2.reduce(pixels, axis, cv2.REDUCE_AVG, dtype=cv2.CV_64F).reshape(1, -1)
+        lines = (means - cv2.GaussianBlur(means, (0, 1), 2**levels / 2)).ravel()
+        window = np.hanning(len(lines) + 2)[1:-1]
+        power = np.abs(np.fft.fft(lines * window)) ** 2 / (len(lines) * window @ window)
+        on_average = _responses(wavelet, len(lines), levels)[1] @ power
+        for level in range(levels):
+            lines, detail = pywt.dwt(lines, wavelet, "periodization")
+            # The other axis's low-pass filter doubles the variance at each level.
+            correction[level, band] = 2 ** (level + 1) * (detail.var() - on_average[level])
+    return correction.ravel()
 
 
 @lru_cache(maxsize=8)
@@ -87,7 +110,7 @@ def _patch_tables(
     return (window / np.sqrt(np.mean(window**2))).astype(np.float32), is_fine
 
 
-@lru_cache(maxsize=8)
+@lru_cache(maxsize=32)
 def _responses(wavelet: str, side: int, levels: int) -> tuple[Plane, Plane]:
     """Return the power gain at each frequency of one axis, for each level's two filters."""
     bank = pywt.Wavelet(wavelet)
