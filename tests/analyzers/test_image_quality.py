@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -167,6 +169,36 @@ def test_an_even_glow_is_no_sheet_and_not_perfect_paper():
     noise = np.random.default_rng(0).normal(115, 1, (6, 288, 384))
     seen = Line(**SMALL).feed(Frame(each.astype(np.uint8), 255) for each in noise)
     assert seen[-1].status == Status.SHEET_BREAK
+
+
+def test_blur_that_comes_and_goes_is_a_fault_until_it_stops(line):
+    for _ in range(3):
+        seen = line.run(1, formation="poor", fault="defocus", severity=4) + line.run(2)
+    assert all(each.faults == {"focus"} and not each.status.has_verdict for each in seen)
+    last = line.run(12)[-1]
+    assert (last.status, last.faults) == (Status.NORMAL, set())
+
+
+def test_a_blurred_stretch_gives_neither_a_low_index_nor_better_paper(line, model):
+    seen = line.run(6, fault="defocus", severity=4)[1:] + line.run(8)
+    assert Status.BETTER not in {each.status for each in seen}
+    indices = [index for each in seen[:20] + seen[-1:] if (index := each["formation_index"])]
+    assert min(indices) > 0.85 * model.formation_index
+
+
+def with_coarse_wire(frames, pitch_px):
+    rng = np.random.default_rng(0)
+    for frame in frames:
+        angles = 2 * np.pi * np.arange(len(frame.pixels)) / pitch_px + rng.uniform(0, 2 * np.pi)
+        pixels = frame.pixels * (1 + 0.06 * np.sin(angles))[:, None]
+        yield replace(frame, pixels=pixels.clip(0, frame.full_scale).astype(frame.pixels.dtype))
+
+
+def test_a_new_coarse_wire_is_not_better_paper(line, model):
+    frames = (line.camera.render(time_s) for time_s in range(96))
+    last = line.feed(with_coarse_wire(frames, 7.95))[-1]
+    assert (last.status, last.faults) == (Status.NORMAL, {"reference"})
+    assert last["formation_index"] == pytest.approx(model.formation_index, rel=0.05)
 
 
 def test_sharpness_falls_with_blur(line):

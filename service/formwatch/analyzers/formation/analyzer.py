@@ -62,6 +62,7 @@ class FormationAnalyzer(Analyzer):
         self._last: Result | None = None
         self._defect_times_s: list[float] = []
         self._left_out = self._blind_s = 0.0
+        self._was_bad = False
 
     def prepare(self, reference: FormationModel | None) -> None:
         chart.prepare()
@@ -131,8 +132,14 @@ class FormationAnalyzer(Analyzer):
         return (rises < limit).all(axis=1)
 
     def _measure(self, rows: Floats, image: ImageState, window: Window) -> Result:
+        # What a bad picture showed is not the paper's, and must not linger in the averages.
+        if self._was_bad and not image.sensor.is_bad:
+            self._averages.restart()
+        self._was_bad = image.sensor.is_bad
         self._averages.update(rows, window.duration_s)
         values, bands = self._averages.report()
+        if image.sensor.is_bad:
+            values, bands = {}, tuple(replace(band, value=None) for band in bands)
         verdict = Result(status=self._why_no_verdict(window))
         if self._judge and not self.context.suppressed:
             verdict = self._judge.update(rows, image, window, self._time_s) or verdict

@@ -29,6 +29,7 @@ _MAX_REFERENCES = 50
 # A narrower view holds fewer large clouds, which would look like better paper.
 _MIN_AREA_FOR_BETTER = 0.9
 _MIN_PAPER_SHARE = 0.1
+_MARK_GROWN = 0.2  # in the logarithm of a band
 _MIN_BARRING_SHARE = 0.4  # of the variance that the paper has gained
 
 
@@ -69,12 +70,14 @@ class FormationJudge:
 
         # A poor picture can hide bad paper but not invent it, so only "normal" is withheld.
         is_over = result.level > 1
+        was_hidden = self._hidden.update(sensor.hiding, duration_s)
         if sensor.is_bad and not is_over:
             return None
-        was_hidden = self._hidden.update(sensor.hiding, duration_s)
-        may_be_better = bool(result.better) and not was_hidden and area > _MIN_AREA_FOR_BETTER
+        # Better paper lowers the wire-mark bands too. If one has risen, the wire has changed.
+        better = None if sensor.wire_changed and self._mark_has_grown(image) else result.better
+        may_be_better = bool(better) and not was_hidden and area > _MIN_AREA_FOR_BETTER
         is_better = self._better.update(may_be_better, duration_s) and may_be_better
-        is_outdated = sensor.wire_changed and not (is_over or result.better)
+        is_outdated = sensor.wire_changed and not (is_over or better)
         message = self._with_barring(result, window) if result.message else ""
         values: dict[str, Value] = {
             "t2": result.t2,
@@ -102,6 +105,10 @@ class FormationJudge:
             ),
             journal=result.journal,
         )
+
+    def _mark_has_grown(self, image: ImageState) -> bool:
+        mean, wire = image.window.mean, self._columns.wire
+        return mean is not None and bool((mean - self.model.typical)[wire].max() > _MARK_GROWN)
 
     def _as_in_reference(self, rows: Floats, image: ImageState) -> Floats:
         """Return the samples as they would be with the reference's wire, window and light."""

@@ -1,6 +1,7 @@
 """Blur, and whether it could hide poor paper. Changes are in the logarithm of a band."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
@@ -15,6 +16,36 @@ from formwatch.texture.indices import level_range_mm
 _HIDING_CHANGE, _HIDING_AT_MM = -0.6, 0.8
 _USUAL_PIXEL_MM = 0.2
 _FINEST_LOST = -0.2
+# As in the chart, this share of the time lies between a droplet and 20% of poor paper.
+_TOLERATED_SHARE = 0.17
+_RECURRING_S, _MAX_EXCESS_S = 0.3, 2.0
+
+
+class RecurringBlur:
+    """Bridges the sharp stretches of a blur that comes and goes, as from spray or vibration.
+
+    No single burst may last long enough to be reported, and yet each one can hide poor paper.
+    A Bernoulli CUSUM of the blurred time is read as each burst starts.
+    """
+
+    def __init__(self) -> None:
+        self._excess_s = 0.0
+        self._was_blurred = False
+        self._held: SensorFault | None = None
+
+    def update(self, fault: SensorFault | None, duration_s: float) -> SensorFault | None:
+        """Take a window's own focus fault, and return the one to report."""
+        blurred = fault is not None
+        if fault and (self._held or (not self._was_blurred and self._excess_s > _RECURRING_S)):
+            worst = self._held if self._held and self._held.quality == "bad" else fault
+            message = "blur comes and goes: check for spray, steam and vibration"
+            self._held = replace(worst, message=message)
+        self._was_blurred = blurred
+        excess_s = self._excess_s + duration_s * (blurred - _TOLERATED_SHARE)
+        self._excess_s = min(max(excess_s, 0.0), _MAX_EXCESS_S)
+        if not self._excess_s:
+            self._held = None
+        return self._held or fault
 
 
 def focus_fault(

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from formwatch.analyzers.image_quality.focus import focus_fault
+from formwatch.analyzers.image_quality.focus import RecurringBlur, focus_fault
 from formwatch.analyzers.image_quality.sampling import SampledWindow
 from formwatch.core.timers import DelayTimer
 from formwatch.formation.assessment import FaultKind, Invalid, SensorFault
@@ -79,6 +79,7 @@ class SensorHealth:
         self._recent: Floats | None = None
         self._shape: tuple[int, ...] = ()
         self._hiding = False
+        self._blur = RecurringBlur()
         self._wire = DelayTimer(FAULT_DELAY_S, FAULT_DELAY_S)
 
     def update(self, window: SampledWindow, duration_s: float) -> SensorState:
@@ -87,6 +88,10 @@ class SensorHealth:
         if mean is None or window.mostly_invalid:
             return SensorState(tuple(seen))
         seen += self._picture_faults(mean, window)
+        if self._typical is not None:
+            blur = focus_fault(self._spec, mean, self._typical, self._spread)
+            if blur := self._blur.update(blur, duration_s):
+                seen.append(blur)
         kinds = {fault.kind for fault in seen}
         wire_moved = self._wire_moved(mean) and kinds.isdisjoint(_AFFECT_FINE_BANDS)
         was_hiding = self._hiding
@@ -151,8 +156,6 @@ class SensorHealth:
         if shape == self._reference_shape and (np.abs(change[columns.lamp]) > limit).any():
             message = "the light falls differently from the reference: check the lamp's aim"
             yield SensorFault("profile", message, "uncertain")
-        if fault := focus_fault(self._spec, mean, typical, spread):
-            yield fault
 
     def _coarse_pattern(self, sample: Floats) -> float:
         """Return the deviation of the static pattern in the approximation, as a share of light."""
