@@ -79,6 +79,12 @@ def png(pixels, dpi=DPI):
     return encode_image(pixels, ".png", dpi)
 
 
+def stack_of(count):
+    file, pages = io.BytesIO(), np.stack([sheet()] * count)
+    tifffile.imwrite(file, pages, photometric="minisblack", resolution=(DPI, DPI))
+    return file.getvalue()
+
+
 def choose_files(page, **files):
     listed = [{"name": f"{n}.png", "mimeType": "image/png", "buffer": c} for n, c in files.items()]
     page.locator("#files").set_input_files(listed)
@@ -282,15 +288,12 @@ def test_wrong_requests_are_refused_with_the_cause(service):
 
 
 def test_a_batch_outlives_a_kill_while_a_stack_is_counted(service):
-    batch, stack = service.new_batch(), io.BytesIO()
+    batch = service.new_batch()
     service.add(batch, png(sheet()))
     scan = service.finished(batch)["rows"][0]["page"]
     service.ask("POST", f"lab/pages/{scan}/edits", {"action": "strike", "numbers": [1]})
-    tifffile.imwrite(
-        stack, np.stack([sheet()] * 6), photometric="minisblack", resolution=(DPI, DPI)
-    )
     before = service.get(f"lab/batches/{batch}/revision")
-    service.add(batch, stack.getvalue(), "stack.tif")
+    service.add(batch, stack_of(6), "stack.tif")
     wait_for(lambda: service.get(f"lab/batches/{batch}/revision") > before + 1, every_s=0)
     service.stop(signal.SIGKILL)
     service.start()
@@ -315,5 +318,8 @@ def test_the_service_has_the_lab_too_and_keeps_to_its_quota(tmp_path):
         service.ask("DELETE", f"lab/batches/{batch}")
         assert list((service.data_dir / "lab" / "files").iterdir()) == []
         assert service.add(service.new_batch(), bytes(2_700_000)).status_code == 202
+        query = {"dpi": DPI, "gamma": 2.2, "bit_depth": 8}
+        posted = service.ask("POST", "dirt/count", content=stack_of(2), params=query)
+        assert (posted["count"], [each["gamma"] for each in posted["pages"]]) == (24, [2.2, 2.2])
         assert service.stop() == 0
         assert "Traceback" not in service.log
