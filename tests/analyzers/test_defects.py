@@ -10,6 +10,7 @@ from formwatch.analyzers.defects.settings import DefectSettings
 from formwatch.analyzers.measuring import FrameMeter
 from formwatch.analyzers.registry import ANALYZERS
 from formwatch.core.geometry import CameraGeometry
+from formwatch_drivers.frame import Frame
 from formwatch_drivers.images import list_images, read_frame
 from formwatch_drivers.simulated import Conditions, SimulatedCamera
 
@@ -150,6 +151,24 @@ def test_a_flood_of_holes_does_not_move_the_formation_index():
         if window := chain.add(camera.render(i / 60))[1]:
             indices.append(window.results["formation"].values["formation_index"])
     assert indices[3:] == pytest.approx([indices[2]] * 5, rel=0.04)
+
+
+@pytest.mark.parametrize(("pixel_size_mm", "n_holes"), [(0.5, 20), (0.5, 120)])
+def test_a_flood_of_holes_is_not_a_dirty_window(pixel_size_mm, n_holes):
+    rng, setup = np.random.default_rng(5), CameraSetup(CameraGeometry(pixel_size_mm), live=False)
+    names = "defects", "image_quality", "formation"
+    analyzers = [kind(setup) for kind in ANALYZERS if kind.name in names]
+    chain, windows = AnalyzerChain(FrameMeter(setup), analyzers), []
+    papers = [expose(each) for each in scenes(23, pixel_size_mm)]
+    for i in range(200):
+        pixels = papers[i % len(papers)].copy()
+        for y, x in rng.integers(5, np.array(SHAPE) - 12, (n_holes * (i >= 60), 2)):
+            pixels[y : y + 6, x : x + 6] = 255
+        if window := chain.add(Frame(pixels, 255, i / 60))[1]:
+            windows.append(window.results)
+    assert windows[-1]["image_quality"].status is None
+    first, last = (windows[i]["formation"].values["formation_index"] for i in (2, -1))
+    assert last == pytest.approx(first, rel=0.05)
 
 
 def test_it_needs_the_pixel_size():

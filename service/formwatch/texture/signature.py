@@ -67,6 +67,8 @@ class Measurement:
     cell_minima: NDArray[Any]
     """The darkest pixel of each cell, as the camera gave it. A cell is 8 rows of one column."""
     cell_maxima: NDArray[Any]
+    covered_pixels: NDArray[Any] | None = None
+    """The pixels that were measured in place of the camera's, if defects were covered."""
 
 
 def signature(image: ArrayLike, wavelet: str = "db4", levels: int = 5) -> Floats:

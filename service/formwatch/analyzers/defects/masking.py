@@ -51,5 +51,8 @@ class DefectMask:
         covered = measure(pixels, frame.full_scale, black, spec.wavelet, spec.levels)
         # The cells must still describe the camera's own pixels, in which dirt is counted.
         measured.measurement = replace(
-            covered, cell_minima=original.cell_minima, cell_maxima=original.cell_maxima
+            covered,
+            cell_minima=original.cell_minima,
+            cell_maxima=original.cell_maxima,
+            covered_pixels=pixels,
         )

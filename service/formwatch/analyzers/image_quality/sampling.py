@@ -1,7 +1,7 @@
 """A window's frames as samples, with their static pattern and their wire mark."""
 
 from collections import Counter, deque
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -58,6 +58,9 @@ class WindowSampler:
         if measured.invalid:
             self._invalid[measured.invalid] += 1
             return
+        if measurement.covered_pixels is not None:
+            frame = replace(frame, pixels=measurement.covered_pixels)
+            measured = replace(measured, frame=frame)
         self._rows.append(self._sampler.sample(frame, measurement, with_mark=False))
         self._times_s.append(frame.time_s)
         if self._paired:
