@@ -154,3 +154,10 @@ def test_the_settings_apply_and_are_checked():
     assert StreakAnalyzer(CameraSetup(), StreakSettings(on_delay_s=9)).rules[0].on_delay_s == 9
     with pytest.raises(ValueError, match="max_contrast_percent"):
         StreakSettings(max_contrast_percent=0)
+
+
+def test_the_curve_of_the_lamp_is_not_roughness_of_the_paper():
+    across = np.linspace(-1, 1, 64)
+    paper = 0.001 * np.random.default_rng(0).standard_normal(64)
+    finder = band_finder(64, 0.4, 4)
+    assert finder.roughness(paper - 0.12 * across**2) == pytest.approx(finder.roughness(paper))

@@ -92,8 +92,11 @@ class BandFinder:
         lag, sums = self._lag, profile.cumsum()
         means = (sums[lag:] - sums[:-lag]) / lag
         # Second differences ignore the slopes of the lamp's profile and of wide bands.
-        steps = abs(means[2 * lag :] - 2 * means[lag:-lag] + means[: -2 * lag])
+        steps = means[2 * lag :] - 2 * means[lag:-lag] + means[: -2 * lag]
         middle = len(steps) // 2
+        # Their median is the lamp's curvature, which is large in a narrow picture.
+        steps.partition(middle)
+        steps = abs(steps - steps[middle])
         steps.partition(middle)
         return float(steps[middle]) * 1.4826 / math.sqrt(6)
 
