@@ -57,6 +57,30 @@ def test_normal_peaks_stay_normal_at_another_speed(machine):
         assert len(results[-1][1].details["spectrum"].peaks) == 3
 
 
+def test_a_peak_that_bars_hid_from_the_first_search_is_normal(machine):
+    # From frame to frame, the bars show at 7.3 Hz and the roll at 7.07 Hz.
+    results = machine.run(60, sine(1.2, 800 / 0.06 / 427.3), sine(1.2, ROLL_MM))
+    assert len(results[-1][1].details["spectrum"].peaks) == 2
+    assert alarm_levels(results).max() < 1
+
+
+def test_bars_that_stood_still_in_the_picture_are_normal_at_another_speed():
+    machine = Machine(fps=30, pixel_size_mm=1, length_px=192, fouling=0.003)
+    wavelength_mm = 800 / 0.06 / (30 * 30)
+    machine.run(10, sine(0.8, wavelength_mm))
+    machine.speed_m_min = 841
+    results = machine.run(10, sine(0.8, wavelength_mm))
+    assert results[-1][1].values["barring_percent"] == pytest.approx(0.8, rel=0.1)
+    assert alarm_levels(results).max() < 1
+    assert conditions(machine.run(10, sine(1.6, wavelength_mm)))["barring"].level > 1
+
+
+def test_the_bars_of_a_pump_are_normal_just_after_a_speed_step(machine):
+    for speed_m_min in 800, 640, 930, 720, 1010:
+        machine.speed_m_min = speed_m_min
+        assert alarm_levels(machine.run(7, sine(0.8, speed_m_min / 0.06 / 910))).max() < 1
+
+
 def test_peaks_that_only_a_long_segment_shows_are_normal_too(machine):
     results = machine.run(90, sine(1.5, 70_000), sine(1.5, 3000), sine(1, 3200))
     assert len(results[-1][1].details["spectrum"].peaks) == 3

@@ -23,6 +23,7 @@ from formwatch.analyzers.spectrum.detection import Detection, LineDetector
 from formwatch.analyzers.spectrum.elements import ElementTable
 from formwatch.analyzers.spectrum.estimate import (
     MAX_WAVELENGTH_MM,
+    SPEED_STEP,
     Estimate,
     Floats,
     Line,
@@ -41,7 +42,6 @@ from formwatch.core.geometry import MachineElement
 
 _MIN_SEGMENT_S, _MAX_SEGMENT_S = 30.0, 60.0
 _SEGMENT_MM = 2.7 * MAX_WAVELENGTH_MM
-_SPEED_STEP = 0.02
 _FIRST_SEGMENT_S = 4.0
 _MIN_LENGTH, _LENGTH_STEP, _MAX_LENGTH = 64, 256, 8192
 _MAX_CYCLES_REPORTED = MIN_CYCLES + 0.5
@@ -92,7 +92,7 @@ class AcrossFramesEstimator:
     ) -> None:
         """Take a batch of profiles, one in each row, and start an analysis if one is due."""
         first_m_min = next((each.speed_m_min for each in self._batches if each.speed_m_min), None)
-        if speed_m_min and first_m_min and not is_close(speed_m_min, first_m_min, _SPEED_STEP):
+        if speed_m_min and first_m_min and not is_close(speed_m_min, first_m_min, SPEED_STEP):
             self._restart()
         if not self._batches:
             self._analysed_s = float(times_s[0])
@@ -159,7 +159,8 @@ class AcrossFramesEstimator:
             detector, segment, sampling, [each.position for each in detections]
         )
         is_full = self._average.is_full
-        self.estimate = Estimate(lines, *curves, duration_s, is_full, PADDING / bins_per_hz)
+        resolution_hz = PADDING / bins_per_hz
+        self.estimate = Estimate(lines, *curves, duration_s, is_full, resolution_hz, segment)
 
     def _is_from_bars(self, line: Detection, bars: list[Line]) -> bool:
         """Return whether a line is a short wave, or what such a wave leaks into the channels."""
@@ -199,7 +200,9 @@ class AcrossFramesEstimator:
             # A varying speed can split a line. Its strongest part has come first.
             if not any(is_close(wavelength_mm, old.wavelength_mm, _SAME_LINE) for old in lines):
                 line = Line(wavelength_mm, *measured, apparent_hz, candidates_mm)
-                lines.append(replace(line, tolerance=max(line.tolerance, 1.5 / each.position)))
+                tolerance = max(line.tolerance, 1.5 / each.position)
+                cycles = each.cycles_in_frame
+                lines.append(replace(line, tolerance=tolerance, cycles_in_frame=cycles))
         return tuple(lines)
 
 

@@ -4,9 +4,12 @@ For each wavelength, the baseline is the largest amplitude that the paper can ha
 peak which was found, or else the detection limit. The first estimate sets it. During the learning
 time it falls, as the noise averages out, and then it is fixed. A fault that starts or grows is
 therefore not learnt.
+
+A strong line, or its alias, can hide another one from the first searches. A line that is found
+later is therefore measured again in the first paper, at the frequency that is now known.
 """
 
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
@@ -18,6 +21,7 @@ from formwatch.analyzers.spectrum.estimate import (
     Estimate,
     Floats,
     Line,
+    Recording,
     is_close,
 )
 
@@ -41,43 +45,64 @@ class Baseline:
     """Each amplitude is the upper end of its confidence interval."""
     resolution_hz: float
     learnt_s: float = 0.0
+    standing: tuple[Line, ...] = ()
+    """What stood still in the first pictures. At another speed, it may show as barring."""
+    recordings: list[Recording] = field(default_factory=list)
+    """The first paper, at each resolution. It is kept during learning, and is not stored."""
 
     @classmethod
     def start(cls, estimate: Estimate) -> Self:
         lines = [_upper_bound(line) for line in estimate.lines]
-        return cls(_limits_on_grid(estimate), lines, estimate.resolution_hz)
+        recordings = [estimate.recording] if estimate.recording else []
+        limits = _limits_on_grid(estimate)
+        return cls(limits, lines, estimate.resolution_hz, 0.0, estimate.standing, recordings)
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> Self:
         limits = np.array(stored["limits_percent"], float).reshape(_GRID_MM.shape)
         lines = [Line(**line) for line in stored["lines"]]
-        return cls(limits, lines, float(stored["resolution_hz"]), float(stored["learnt_s"]))
+        standing = tuple(Line(**line) for line in stored["standing"])
+        resolution_hz, learnt_s = float(stored["resolution_hz"]), float(stored["learnt_s"])
+        return cls(limits, lines, resolution_hz, learnt_s, standing)
 
     def to_json(self) -> dict[str, Any]:
-        return asdict(self) | {"limits_percent": self.limits_percent.round(3).tolist()}
+        return {
+            "limits_percent": self.limits_percent.round(3).tolist(),
+            "lines": [asdict(line) for line in self.lines],
+            "standing": [asdict(line) for line in self.standing],
+            "resolution_hz": self.resolution_hz,
+            "learnt_s": self.learnt_s,
+        }
 
     def learn(self, estimate: Estimate) -> None:
         """Refine the baseline with a later estimate."""
         is_finer = estimate.resolution_hz < _BETTER * self.resolution_hz
         lines = self.lines.copy()
+        if is_finer and self.recordings and estimate.recording:
+            self.recordings.append(estimate.recording)
         for line in map(_upper_bound, estimate.lines):
             index = next((i for i, known in enumerate(self.lines) if _is_same(line, known)), None)
             if is_finer and self._was_hidden(line, index):
                 lines.append(line)
             elif index is None:
-                lines.append(_capped(line, self.normal_percent(line)))
+                normal = max(self.normal_percent(line), self._first_percent(line))
+                lines.append(_capped(line, normal))
             else:
                 lines[index] = _refined(lines[index], line)
         self.lines = lines[:_MAX_LINES]
         self.limits_percent = np.minimum(self.limits_percent, _limits_on_grid(estimate))
         self.resolution_hz = min(self.resolution_hz, estimate.resolution_hz)
         self.learnt_s += estimate.duration_s
+        if self.learnt_s >= LEARNING_S:
+            self.recordings.clear()
 
     def normal_percent(self, line: Line) -> float:
         """Return the largest amplitude that this peak can have had during learning."""
+        stood = [each for each in self.standing if _is_other_speed(line, each)]
+        alike = [known.amplitude_percent for known in stood if _is_same(line, known)]
         if same := [known.amplitude_percent for known in self.lines if _is_same(line, known)]:
-            return max(same)
-        alike = [known.amplitude_percent for known in self.lines if _may_be_same(line, known)]
+            return max(same + alike)
+        alike += [known.amplitude_percent for known in self.lines if _may_be_same(line, known)]
         if line.wavelength_mm is None:
             return max([float(np.median(self.limits_percent)), *alike])
         return max([float(np.interp(line.wavelength_mm, _GRID_MM, self.limits_percent)), *alike])
@@ -86,6 +111,10 @@ class Baseline:
         """Return whether an estimate is sensitive enough to show that no peak is over its limit."""
         limits = np.maximum(growth * self.limits_percent, min_percent)
         return estimate.is_settled or bool((_limits_on_grid(estimate) <= limits).mean() >= 0.5)
+
+    def _first_percent(self, line: Line) -> float:
+        """Return the amplitude that all of the first paper had at a line. Noise seldom does."""
+        return min((each.amplitude_of(line) for each in self.recordings), default=0.0)
 
     def _was_hidden(self, line: Line, own_index: int | None) -> bool:
         """Return whether shorter segments could not separate a line from 0 Hz or another line."""
@@ -147,3 +176,7 @@ def _may_be_same(line: Line, known: Line) -> bool:
 
 def _is_same_speed(line: Line, known: Line) -> bool:
     return is_close(line.speed_m_min, known.speed_m_min, SAME_SPEED)
+
+
+def _is_other_speed(line: Line, known: Line) -> bool:
+    return None not in (line.speed_m_min, known.speed_m_min) and not _is_same_speed(line, known)

@@ -1,6 +1,7 @@
 """The result of one estimator. Amplitudes are those of a sine, in per cent of the light."""
 
 from dataclasses import dataclass
+from typing import Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +14,8 @@ MIN_AMPLITUDE_PERCENT = 0.1
 """Weaker peaks are not listed: rounding to 8 bits and a passing seam can make them."""
 SAME_SPEED = 0.003
 """Two speeds or frame periods that differ by less than this share count as the same."""
+SPEED_STEP = 0.02
+"""A larger change of the speed restarts the averages."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,12 +35,20 @@ class Line:
     """If the wavelength is not known but is one of a few: those, the likeliest first."""
     tolerance: float = 0.025
     """The share by which the wavelength may differ in another measurement of the same wave."""
+    cycles_in_frame: float = 0.0
+    """Of the wave that fits best, for a line from frame to frame."""
 
     @property
     def frequency_hz(self) -> float | None:
         if self.wavelength_mm is None or self.speed_m_min is None:
             return None
         return mm_per_s(self.speed_m_min) / self.wavelength_mm
+
+
+class Recording(Protocol):
+    """A stretch of paper in which a line that is found later can still be measured."""
+
+    def amplitude_of(self, line: Line) -> float: ...
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -54,6 +65,10 @@ class Estimate:
     """Whether the average is full, so that the detection limit will not fall further."""
     resolution_hz: float = 0.0
     """The width of a bin, for a spectrum from frame to frame."""
+    recording: Recording | None = None
+    """The newest paper that it rests on."""
+    standing: tuple[Line, ...] = ()
+    """Peaks of the fixed pattern: marks on the window, or bars that would move at another speed."""
 
 
 def mm_per_s(speed_m_min: float) -> float:

@@ -15,9 +15,11 @@ from formwatch.analyzers.hann import hann_window, interpolate_peak
 from formwatch.analyzers.spectrum.estimate import (
     MIN_AMPLITUDE_PERCENT,
     MIN_WAVELENGTH_MM,
+    SPEED_STEP,
     Estimate,
     Floats,
     Line,
+    is_close,
 )
 
 MIN_CYCLES = 3
@@ -34,7 +36,7 @@ _MIN_PROMINENCE = 2.5
 _MIN_SHARPNESS = 2.2
 _FALSE_PEAK_PROBABILITY = 1e-10
 _MEDIAN_EFFICIENCY = 0.64
-_MAX_LINES = 12
+_MAX_LINES, _MAX_STANDING = 12, 3
 _FINEST_WIRE_MM = 0.35
 _STRONGEST_WIRE_PERCENT = 5.0
 
@@ -57,6 +59,7 @@ class InFrameEstimator:
         powers = np.vander(np.linspace(-1, 1, self._length_px), 3)
         self._quadratics = np.linalg.qr(powers).Q.astype(np.float32)
         self._batches: deque[NDArray[np.float32]] = deque(maxlen=_N_BATCHES)
+        self._speeds: deque[float | None] = deque(maxlen=_N_BATCHES)
         self._unreported_s = 0.0
         self._sudden_power = np.zeros(1)
         self.estimate: Estimate | None = None
@@ -79,6 +82,7 @@ class InFrameEstimator:
         newest = powers[:-1].sum(axis=0) / n_free
         self._add_standing_bars(newest, powers[-1])
         self._batches.append(newest)
+        speed_m_min = self._follow_speed(speed_m_min)
         self._unreported_s += duration_s
         # Strong barring must be named at once, because it also raises the formation alarm.
         is_sudden = self.estimate and (newest[MIN_CYCLES:] > self._sudden_power).any()
@@ -89,8 +93,23 @@ class InFrameEstimator:
         self._sudden_power = np.maximum(_SUDDEN_RISE * median[MIN_CYCLES:], _STRONG_PERCENT**2)
         n_averaged = n_free * (1 if is_sudden else max(1, _MEDIAN_EFFICIENCY * count))
         power = newest.astype(float) if is_sudden else median
-        self.estimate = self._search(power, n_averaged, speed_m_min)
+        estimate = self._search(power, n_averaged, speed_m_min)
+        total = powers[:-1].mean(axis=0) + powers[-1]
+        self.estimate = replace(estimate, standing=self._standing_lines(total, speed_m_min))
         self._unreported_s = 0.0
+
+    def _follow_speed(self, speed_m_min: float | None) -> float | None:
+        """Forget the batches of another speed, and return the mean speed of the rest.
+
+        The bars of a pump have another wavelength at another speed.
+        """
+        self._speeds.append(speed_m_min)
+        if speed_m_min is None:
+            return None
+        while not is_close(self._speeds[0] or speed_m_min, speed_m_min, SPEED_STEP):
+            self._speeds.popleft()
+            self._batches.popleft()
+        return float(np.mean([each for each in self._speeds if each]))
 
     def _add_standing_bars(self, power: NDArray[np.float32], fixed: NDArray[np.float32]) -> None:
         """Add the strong, sharp lines of the fixed pattern, which no smudge can make.
@@ -104,6 +123,14 @@ class InFrameEstimator:
             )
             near = np.unique(self._bins[is_line] + np.array([[-1], [0], [1]]))
             power[near] += fixed[near]
+
+    def _standing_lines(self, total: Floats, speed_m_min: float | None) -> tuple[Line, ...]:
+        """Return the strongest peaks of the moving and the fixed power together."""
+        inside = total[self._bins]
+        is_peak = (inside > total[self._bins - 1]) & (inside >= total[self._bins + 1])
+        is_peak &= inside > _MIN_SHARPNESS * total[self._flanks[:, 0]].mean(axis=0)
+        found = sorted(self._bins[is_peak].tolist(), key=lambda index: -total[index])
+        return tuple(self._measure(total, i, 0.0, speed_m_min) for i in found[:_MAX_STANDING])
 
     def _search(self, power: Floats, n_averaged: float, speed_m_min: float | None) -> Estimate:
         chance = 1 / special.fdtri(2 * n_averaged, 2 * n_averaged, _FALSE_PEAK_PROBABILITY)

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from scipy import fft
 
 from formwatch.analyzers.hann import hann_window
-from formwatch.analyzers.spectrum.estimate import SAME_SPEED, Floats, is_close
+from formwatch.analyzers.spectrum.estimate import SAME_SPEED, Floats, Line, is_close
 from formwatch.analyzers.spectrum.frame_clock import FrameClock
 
 Complexes = NDArray[np.complex64]
@@ -30,6 +30,7 @@ PADDING = 2
 _MAX_SEGMENTS = 20
 _MAX_FRAMES = 20 * 4096
 _STEPS_PER_CYCLE = 1000
+_SPEED_RATIO_ERROR = 0.001
 _PLACES = (np.arange(N_BLOCKS) + 0.5) / N_BLOCKS
 _BASIS = np.cos(np.pi * np.arange(N_CHANNELS)[:, None] * _PLACES) / N_BLOCKS
 _CYCLES = np.linspace(-MAX_CYCLES, MAX_CYCLES, round(2 * MAX_CYCLES * _STEPS_PER_CYCLE) + 1)
@@ -58,6 +59,31 @@ class Segment:
     @property
     def n_frames(self) -> int:
         return (int(self.spectra.shape[1]) - 1) * 2 // PADDING
+
+    def amplitude_of(self, line: Line) -> float:
+        """Return how strong a later line can have been here, whether or not it was a peak."""
+        speeds = self.speed_m_min, line.speed_m_min
+        if line.apparent_hz is None:
+            return 0.0
+        if speeds == (None, None) or is_close(*speeds, SAME_SPEED):
+            return self._amplitude_at(line.apparent_hz, 0.0, line.cycles_in_frame)
+        if line.frequency_hz is None or not self.speed_m_min or not line.speed_m_min:
+            return 0.0
+        ratio = self.speed_m_min / line.speed_m_min
+        error_hz = _SPEED_RATIO_ERROR * line.frequency_hz
+        as_roll = self._amplitude_at(line.frequency_hz * ratio, error_hz, line.cycles_in_frame)
+        as_pump = self._amplitude_at(line.frequency_hz, error_hz, line.cycles_in_frame / ratio)
+        return max(as_roll, as_pump)
+
+    def _amplitude_at(self, frequency_hz: float, error_hz: float, cycles: float) -> float:
+        """Fit a wave to the channels, in either direction, at the best bin near its alias."""
+        size, period_s = PADDING * self.n_frames, self.clock.period_s
+        index = round(size * abs((frequency_hz * period_s + 0.5) % 1 - 0.5))
+        reach = 1 + round(size * error_hz * period_s)
+        near = self.spectra[:, max(index - reach, 0) : index + reach + 1]
+        waves = channel_responses(np.array([cycles, -cycles]))
+        energies = (np.abs(waves) ** 2).sum(axis=1, keepdims=True)
+        return float((np.abs(waves.conj() @ near) / energies).max())
 
 
 class SegmentAverage:
