@@ -222,7 +222,9 @@ def test_a_camera_with_no_trigger_is_stopped_unless_the_machine_runs(mill):
     mill.pipeline.fault = WaitingForTriggerError("no trigger")
     assert mill.run(30, None).state == mill.run(90, None, speed_m_min=0).state == "stopped"
     assert mill.active == {}
-    assert mill.run(2, None, speed_m_min=800).state == "camera_down"
+    assert mill.run(3, None, speed_m_min=800).state == "stopped"
+    assert mill.active == {}
+    assert mill.run(4, None, speed_m_min=800).state == "camera_down"
 
 
 @pytest.mark.parametrize(
@@ -339,3 +341,13 @@ def test_a_reel_leaves_out_the_break_and_counts_the_absolute_limit(mill):
     (report,) = mill.query(reels.closed_reels, 0, 4e9, None, None, 10)
     assert (report.length_m, report.out_of_limits_s, report.judged_share) == (260, 26, 0)
     assert (report.end - report.start).total_seconds() == 36
+
+
+def test_a_failed_analysis_is_an_alarm_and_formation_is_still_judged(mill):
+    mill.run(2)
+    mill.outputs.append(output := mill.output(GOOD))
+    output.window.failures["streaks"] = "IndexError: out of range"
+    assert mill.run(1).state == "normal"
+    assert list(mill.active) == ["analyzer"]
+    mill.run(61)
+    assert mill.active == {}

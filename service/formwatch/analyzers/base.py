@@ -112,6 +112,8 @@ class Window:
     """Whether frames had stopped before this window, so that recent averages are out of date."""
     results: dict[str, Result] = field(default_factory=dict)
     """The results of the analyzers that come earlier in `order`, by name."""
+    failures: dict[str, str] = field(default_factory=dict)
+    """The error of each analyzer that failed in this window, by name. Its result is empty."""
 
 
 class Analyzer(ABC):
@@ -120,6 +122,8 @@ class Analyzer(ABC):
     name: ClassVar[str]
     order: ClassVar[int] = 100
     """Analyzers run from the lowest number up."""
+    essential: ClassVar[bool] = False
+    """Whether there can be no verdict without it. If any other analyzer fails, the rest go on."""
     signals: ClassVar[tuple[Signal, ...]] = ()
     details: ClassVar[tuple[Detail, ...]] = ()
     event_types: ClassVar[tuple[EventType, ...]] = ()

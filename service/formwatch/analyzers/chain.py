@@ -1,11 +1,14 @@
 """One camera's analyzers in a row: frames go in, and a window of results comes out."""
 
+import logging
 from collections.abc import Sequence
 
-from formwatch.analyzers.base import WINDOW_S, Analyzer, Context, MeasuredFrame, Window
+from formwatch.analyzers.base import WINDOW_S, Analyzer, Context, MeasuredFrame, Result, Window
 from formwatch.analyzers.measuring import FrameMeter
 from formwatch.formation.model import FormationModel
 from formwatch_drivers.frame import Frame
+
+log = logging.getLogger(__name__)
 
 _MIN_GAP_S = 5.0
 _GAP_PERIODS = 3
@@ -23,6 +26,10 @@ class AnalyzerChain:
         self.context = self.next_context
         """The context of the present window, or of the one just returned."""
         self.meter = meter
+        self.survives_failures = False
+        """Whether an exception in an analyzer that is not essential is reported, not raised."""
+        self._failures: dict[str, str] = {}
+        self._ever_failed: set[str] = set()
         self._selectors = [
             each for each in analyzers if type(each).select_region is not Analyzer.select_region
         ]
@@ -49,7 +56,10 @@ class AnalyzerChain:
         measured = self.meter.measure(frame, self.context, region)
         self._advance_clock(frame.time_s)
         for analyzer in self.analyzers:
-            analyzer.process(measured)
+            try:
+                analyzer.process(measured)
+            except Exception as error:  # noqa: BLE001
+                self._note_failure(analyzer, error)
         self._n_frames += 1
         duration_s = frame.time_s - self._start_s
         if duration_s < self._window_s - _ROUNDING_S:
@@ -58,8 +68,21 @@ class AnalyzerChain:
         self._start_s, self._n_frames, self._after_gap = frame.time_s, 0, False
         self._window_s = WINDOW_S
         for analyzer in self.analyzers:
-            window.results[analyzer.name] = analyzer.flush(window)
+            try:
+                window.results[analyzer.name] = analyzer.flush(window)
+            except Exception as error:  # noqa: BLE001
+                self._note_failure(analyzer, error)
+            if failure := self._failures.pop(analyzer.name, None):
+                window.results[analyzer.name], window.failures[analyzer.name] = Result(), failure
         return measured, window
+
+    def _note_failure(self, analyzer: Analyzer, error: Exception) -> None:
+        if analyzer.essential or not self.survives_failures:
+            raise error
+        if analyzer.name not in self._ever_failed:
+            log.error("the analyzer %s has failed", analyzer.name, exc_info=error)
+            self._ever_failed.add(analyzer.name)
+        self._failures[analyzer.name] = f"{type(error).__name__}: {error}"
 
     def _advance_clock(self, time_s: float) -> None:
         """Leave a pause out of the window's duration, so that it cannot use up an alarm's delay."""

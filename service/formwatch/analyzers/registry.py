@@ -15,6 +15,9 @@ def _discover() -> tuple[type[Analyzer], ...]:
         for value in vars(import_module(module.name)).values()
         if isinstance(value, type) and issubclass(value, Analyzer) and value is not Analyzer
     }
+    for analyzer in found:
+        if not hasattr(analyzer, "name"):
+            raise TypeError(f"the analyzer {analyzer.__module__}.{analyzer.__name__} has no `name`")
     return tuple(sorted(found, key=lambda analyzer: (analyzer.order, analyzer.name)))
 
 

@@ -127,6 +127,16 @@ UNMONITORED_RULE = AlarmRule(
     scope="camera",
     modbus_register=212,
 )
+ANALYZER_RULE = AlarmRule(
+    "analyzer",
+    "Analysis",
+    "An analysis other than that of formation has failed with an error.",
+    "Formation is still being watched, but the analysis that is named is not. "
+    "Restart the service, and send its log to the maintainer.",
+    scope="camera",
+    off_delay_s=60,
+    modbus_register=226,
+)
 LINK_RULE = AlarmRule(
     "link",
     "DCS link",
@@ -156,4 +166,4 @@ STORAGE_RULE = AlarmRule(
     off_delay_s=5,
     modbus_register=216,
 )
-SERVICE_RULES = (CAMERA_RULE, UNMONITORED_RULE, LINK_RULE, SPEED_RULE, STORAGE_RULE)
+SERVICE_RULES = (CAMERA_RULE, UNMONITORED_RULE, ANALYZER_RULE, LINK_RULE, SPEED_RULE, STORAGE_RULE)

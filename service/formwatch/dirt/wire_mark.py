@@ -86,7 +86,7 @@ def wire_mark(levels: Levels, waves: NDArray[np.float64]) -> Shares:
     for number in range(_PASSES):
         rest = deviations - mark
         if number:  # What is still far from the estimate is dirt, or the bed.
-            spread = 1.48 * np.median(abs(rest[::3, ::3][known[::3, ::3]]))
+            spread = 1.48 * float(np.median(abs(rest[::3, ::3][known[::3, ::3]])))
             used = known & ~_grown(abs(rest) > max(4 * spread, 0.05))
         mark += gain * filtered(rest * used, bands)
     return np.asarray(1 + mark.clip(-_DEEPEST_MARK, _DEEPEST_MARK))

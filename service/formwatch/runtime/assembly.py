@@ -88,6 +88,7 @@ def _make_channel(name: str, monitor: Monitor, folder: DataFolder) -> CameraChan
         job = TrainingJob(**interrupted)
         jobs.learning = Learning(job, camera, references, records, monitor.learner)
         jobs.learning.abort("the service was restarted: start the learning again")
+    chain.survives_failures = True
     pipeline = Pipeline(name, camera.make_camera(), chain)
     channel = CameraChannel(name, config, pipeline, references, jobs, monitor.alarms, records)
     for analyzer in chain.analyzers:

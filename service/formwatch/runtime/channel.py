@@ -10,10 +10,10 @@ from formwatch.alarms.evaluator import RuleEvaluator
 from formwatch.analyzers.base import Context
 from formwatch.catalog import DETAILS, SIGNALS
 from formwatch.config import Config
-from formwatch.core.alarm_rules import NotJudged, present_if
+from formwatch.core.alarm_rules import PRESENT, Condition, NotJudged, present_if
 from formwatch.core.clock import Instant
 from formwatch.core.names import SERVICE, Status
-from formwatch.core.service_declarations import CAMERA_RULE, UNMONITORED_RULE
+from formwatch.core.service_declarations import ANALYZER_RULE, CAMERA_RULE, UNMONITORED_RULE
 from formwatch.runtime.jobs import Jobs
 from formwatch.runtime.machine import Machine
 from formwatch.runtime.pipeline import Pipeline, PipelineOutput
@@ -26,6 +26,7 @@ from formwatch_drivers.errors import WaitingForTriggerError
 from formwatch_drivers.frame import Frame
 
 _FIRST_FRAME_S = 10.0
+_FIRST_TRIGGER_S = 5.0
 _HEARTBEAT_WRAP = 2**24  # Up to here a DCS's 32-bit float holds every whole number.
 _NO_PAPER = (Status.SHEET_BREAK, Status.STOPPED)
 _DOWN = (Status.CAMERA_DOWN, Status.STALLED)
@@ -54,7 +55,7 @@ class CameraChannel:
         unmonitored = replace(UNMONITORED_RULE, on_delay_s=config.machine.unmonitored_after_s)
         rules = [rule for analyzer in pipeline.chain.analyzers for rule in analyzer.rules]
         self.rules = RuleEvaluator(
-            name, [*rules, CAMERA_RULE, unmonitored], alarms, config.priorities
+            name, [*rules, CAMERA_RULE, unmonitored, ANALYZER_RULE], alarms, config.priorities
         )
         self.status = derive_status(StatusInputs())
         self._config = config
@@ -160,7 +161,8 @@ class CameraChannel:
         """Bring the analyzers' context, the status and the suppression of alarms up to date."""
         config = self._config.machine
         fault, halt = None if resuming else self.pipeline.fault, machine.halt(config)
-        says_running = machine.speed_m_min is not None and not halt
+        just_started = machine.disturbed is not None and now - machine.disturbed < _FIRST_TRIGGER_S
+        says_running = machine.speed_m_min is not None and not (halt or just_started)
         no_trigger = isinstance(fault, WaitingForTriggerError) and not says_running
         if no_trigger:
             self._no_paper_seen = now
@@ -217,6 +219,11 @@ class CameraChannel:
             if running and self._is_current:
                 for kind, found in result.alarms.items():
                     self.rules.evaluate(kind, found, window.duration_s, now)
+        failed = [
+            Condition(PRESENT, f"the analysis of {name} has failed: {error}", name)
+            for name, error in window.failures.items()
+        ]
+        self.rules.evaluate(ANALYZER_RULE.kind, failed, window.duration_s, now)
         if running and self.status.satisfies("paper"):
             self.recorder.add_paper(output, machine.reel, now)
         samples = next((r.samples for r in window.results.values() if r.samples), None)

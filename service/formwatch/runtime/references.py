@@ -107,12 +107,12 @@ class References:
     def restore(
         self, version: ModelVersion, who: str, *, rolling_back: bool = False
     ) -> ModelVersion:
-        reference = Reference(replace(version, in_force=True), self.store.load(version))
+        model = self.store.load(version)
         with self._lock:
-            self.store.put_in_force(version, rolling_back=rolling_back)
-            self._use(reference)
+            version = self.store.put_in_force(version, rolling_back=rolling_back)
+            self._use(Reference(version, model))
         self._journal(who, "restored", version)
-        return reference.version
+        return version
 
     def roll_back(self, grade: str, who: str) -> ModelVersion:
         """Go back to the version that was in force before the present one."""

@@ -47,6 +47,7 @@ class EdgeAnalyzer(Analyzer):
 
     name = "edge"
     order = 15
+    essential = True
     settings_type = EdgeSettings
     signals = (
         Signal(

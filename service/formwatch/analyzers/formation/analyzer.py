@@ -43,6 +43,7 @@ _TOO_MANY_DEFECTS = "every frame has a hole or a large spot, so formation is not
 class FormationAnalyzer(Analyzer):
     name = "formation"
     order = 50
+    essential = True
     signals, details, rules = SIGNALS, DETAILS, RULES
     settings_type, settings_table = ChartSettings, "chart"
 

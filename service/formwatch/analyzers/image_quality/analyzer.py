@@ -48,6 +48,7 @@ class ImageState:
 class ImageQualityAnalyzer(Analyzer):
     name = "image_quality"
     order = 10
+    essential = True
     signals = (
         Signal(
             "brightness",
