@@ -81,6 +81,13 @@ def test_the_bars_of_a_pump_are_normal_just_after_a_speed_step(machine):
         assert alarm_levels(machine.run(7, sine(0.8, speed_m_min / 0.06 / 910))).max() < 1
 
 
+def test_two_normal_waves_that_merge_after_a_speed_step_stay_normal(machine):
+    waves = sine(1.2, 4790), sine(1.2, 5700)
+    for speed_m_min, duration_s in (660, 40), (680, 10), (640, 10), (670, 10):
+        machine.speed_m_min = speed_m_min
+        assert alarm_levels(machine.run(duration_s, *waves)).max() < 1
+
+
 def test_peaks_that_only_a_long_segment_shows_are_normal_too(machine):
     results = machine.run(90, sine(1.5, 70_000), sine(1.5, 3000), sine(1, 3200))
     assert len(results[-1][1].details["spectrum"].peaks) == 3

@@ -47,6 +47,7 @@ _MIN_LENGTH, _LENGTH_STEP, _MAX_LENGTH = 64, 256, 8192
 _MAX_CYCLES_REPORTED = MIN_CYCLES + 0.5
 _MAX_DIRECT_ERROR = 0.01
 _SAME_LINE = 0.005
+_MERGED_BINS = 1.5 * PADDING
 _MAX_FAILURES = 8
 """The search ends when this many bins have proved to be noise."""
 
@@ -200,7 +201,9 @@ class AcrossFramesEstimator:
             # A varying speed can split a line. Its strongest part has come first.
             if not any(is_close(wavelength_mm, old.wavelength_mm, _SAME_LINE) for old in lines):
                 line = Line(wavelength_mm, *measured, apparent_hz, candidates_mm)
-                tolerance = max(line.tolerance, 1.5 / each.position)
+                # Two close waves merge in a short segment, into a line between them.
+                merged = _MERGED_BINS * apparent_hz / (line.frequency_hz or math.inf)
+                tolerance = max(line.tolerance, max(1.5, merged) / each.position)
                 cycles = each.cycles_in_frame
                 lines.append(replace(line, tolerance=tolerance, cycles_in_frame=cycles))
         return tuple(lines)
