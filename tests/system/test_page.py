@@ -56,6 +56,7 @@ RED_COLUMNS = """canvas => {
     return [...found];
 }"""
 
+FITS = "it => it.scrollWidth <= it.clientWidth"
 SIZE = "[document.documentElement.scrollWidth, document.documentElement.scrollHeight]"
 
 
@@ -326,13 +327,17 @@ def test_a_dark_phone_shows_every_word_and_button(browser, service):
         for each in page.locator("#alarms button, .figure .value, .why").all():
             box = each.bounding_box()
             assert 0 <= box["x"] <= PHONE["width"] - box["width"]
-            assert each.evaluate("it => it.scrollWidth <= it.clientWidth")
+            assert each.evaluate(FITS)
         ground = page.locator("html").evaluate("it => getComputedStyle(it).backgroundColor")
         assert max(map(int, re.findall(r"\d+", ground))) < 40
         for link in page.locator("#views a[href^='#']").all():
             link.click()
             expect(link).to_have_attribute("aria-current", "page")
             assert page.evaluate(SIZE)[0] == PHONE["width"], link.inner_text()
+        for view in "Journal", "Process", "Web":
+            visit(page, view)
+            expect(page.locator(f"#{view.lower()} td").first).to_be_visible()
+            assert page.locator(f"#{view.lower()} .scroll").evaluate(FITS), view
 
 
 def test_the_banner_and_the_tiles_follow_the_worst_standing_alarm(page, service):
@@ -352,6 +357,18 @@ def test_the_banner_and_the_tiles_follow_the_worst_standing_alarm(page, service)
     expect(page.locator(".banner.low h2")).to_have_text("Dirt alarm shelved")
     expect(page.locator(".tile.high")).to_contain_text("wire")
     expect(page.locator("#alarms li", has_text="Hole")).to_contain_text("felt. The cause has gone")
+
+
+def test_a_crowded_banner_keeps_its_flags_and_the_web_marks_the_alarm(page):
+    alarms = [an_alarm(i, kind) for i, kind in enumerate(["hole", "periodic", "streak", "link"])]
+    alarms += [an_alarm(8, "window_line"), an_alarm(9, "formation", first_message="less")]
+    page.route("**/alarms", lambda route: route.fulfill(json=alarms))
+    page.goto("/#view=web")
+    expect(page.locator(".flag")).to_have_count(5)
+    for each in page.locator(".flag .symbol, .whose .simulated").all():
+        expect(each).to_be_in_viewport(ratio=0.99)
+    expect(page.locator("#alarms")).to_contain_text("At its worst: about formation")
+    expect(page.locator("#web tr:has(.symbol.high) a")).to_have_text("wire")
 
 
 def test_an_unknown_camera_is_not_replaced_by_another(page):
@@ -388,7 +405,7 @@ def test_every_condition_can_be_set_and_a_long_journal_has_pages(page, service):
 
 def test_two_clicks_on_a_ruler_give_the_pixel_size_of_a_scaled_picture(page):
     page.goto("/#camera=edge&view=commissioning")
-    expect(page.locator("#commissioning")).to_contain_text(re.compile(r"Sharpness\d"))
+    expect(page.locator("#commissioning")).to_contain_text(re.compile(r"\d\d%Sharpness\d"))
     canvas = page.locator("#commissioning canvas")
     expect(canvas).to_have_js_property("width", 1024)
     width = canvas.bounding_box()["width"]

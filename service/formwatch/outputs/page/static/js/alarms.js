@@ -7,7 +7,7 @@ import { ask, field, noteField, select } from "./dialogs.js";
 import { button, byId, h, show } from "./dom.js";
 import { clock, momentNear, sentence, unix } from "./format.js";
 import { link } from "./route.js";
-import { isNew, isStanding, symbol } from "./words.js";
+import { alarmMessage, isNew, isStanding, symbol } from "./words.js";
 
 const ORDER = [
   "unacknowledged",
@@ -70,7 +70,11 @@ function item(alarm, timeS, needsAdvice, lost) {
       ),
       !lost && actions(alarm),
     ),
-    h("p.message", sentence(message), hasChanged && h("span.quiet", ` At first: ${first}.`)),
+    h(
+      "p.message",
+      sentence(alarmMessage(alarm)),
+      hasChanged && h("span.quiet", ` At first: ${first}.`),
+    ),
     h(
       "p.status",
       h("span", `${when(since)} · ${sentence(status(alarm, when))} `),
@@ -110,9 +114,10 @@ async function acknowledge(alarms) {
   }
 }
 
-function shelve({ id, kind, message }) {
+function shelve(alarm) {
+  const { id, kind } = alarm;
   const body = [
-    h("p", sentence(message)),
+    h("p", sentence(alarmMessage(alarm))),
     field("For", select("duration_s", SHELF_TIMES, 3600)),
     noteField("Why"),
     h("p.quiet", "It comes back by itself if the cause is still there."),

@@ -5,7 +5,7 @@ import { facts, readouts } from "./declared.js";
 import { field } from "./dialogs.js";
 import { button, h, panel, show } from "./dom.js";
 import { feed, waiting } from "./feed.js";
-import { UNKNOWN, brief, fixed, signedPercent } from "./format.js";
+import { UNKNOWN, brief, fixed, percent, signedPercent } from "./format.js";
 import { cameraName, live, onLive } from "./live.js";
 
 export const view = { name: "commissioning", label: "Commissioning", start };
@@ -36,7 +36,7 @@ function start(section) {
         "",
         h("h3", "Light and focus"),
         values,
-        h("p.quiet", "Set the light first, then turn the focus for the highest sharpness."),
+        h("p.quiet", "Set the brightness to 30–75%, then focus for the highest sharpness."),
         button("Reset the highest", () => (sharpest = null)),
       ),
       panel(
@@ -104,7 +104,8 @@ function start(section) {
     if (reading.sharpness > sharpest) sharpest = reading.sharpness;
     show(
       values,
-      readouts(reading, ["brightness", "sharpness"]),
+      facts([["Brightness", percent(reading.brightness)]]),
+      readouts(reading, ["sharpness"]),
       facts([
         ["Highest sharpness", brief(sharpest)],
         ["Frame, pixels", size?.join(" × ") ?? UNKNOWN],

@@ -33,7 +33,8 @@ export const panel = (kind, ...children) =>
 export function table(columns, rows, ifEmpty, rowAttributes = () => ({})) {
   if (!rows.length) return h("p.quiet", ifEmpty);
   const headings = columns.map(([heading, , kind]) => h("th", { class: kind }, heading));
-  const cells = (row) => columns.map(([, cell, kind]) => h("td", { class: kind }, cell(row)));
+  const cells = (row) =>
+    columns.map(([label, cell, kind]) => h("td", { class: kind, "data-label": label }, cell(row)));
   const body = rows.map((row) => h("tr", rowAttributes(row), cells(row)));
   return h("div.scroll", h("table", h("thead", h("tr", headings)), h("tbody", body)));
 }

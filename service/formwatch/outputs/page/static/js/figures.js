@@ -62,7 +62,8 @@ function indexFigure({ formation_index: index, reference_index: reference, index
 /** The scale depends only on the reference and the limit, so that the pointer alone moves. */
 function gauge(index, reference, limit) {
   const marks = [reference, limit].filter((value) => value != null);
-  const [low, high] = [0.75 * Math.min(...marks), 1.5 * Math.max(...marks)];
+  const low = reference == null ? 0 : 0.75 * Math.min(...marks);
+  const high = 1.5 * Math.max(...marks);
   const mark = (kind, value) => {
     const share = Math.min(1, Math.max(0, (value - low) / (high - low)));
     return value != null && h(`i.${kind}`, { style: `left: ${100 * share}%` });

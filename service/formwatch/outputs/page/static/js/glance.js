@@ -5,7 +5,7 @@ import { byId, h, show } from "./dom.js";
 import { clock, duration, fixed, sentence } from "./format.js";
 import { silenceS } from "./live.js";
 import { link, route } from "./route.js";
-import { PRIORITIES, STATES, isNew, isStanding, symbol } from "./words.js";
+import { PRIORITIES, STATES, alarmMessage, isNew, isStanding, symbol } from "./words.js";
 
 const VERDICTS = ["normal", "alarm", "better"];
 
@@ -77,9 +77,11 @@ function banner(reading, worst, others, live) {
     symbol(worst.tone),
     h(
       "p.whose",
-      h("b", reading.camera),
+      h("b", { title: reading.camera }, reading.camera),
       reading.simulated && h("span.simulated", source),
-      [...flags].map(([name, tone]) => h("span.flag", symbol(tone), name)),
+      [...flags].map(([name, tone]) =>
+        h("span.flag", { title: name }, symbol(tone), h("span", name)),
+      ),
     ),
     h("h2", { role: "status" }, worst.name, worst.isShelved && h("small", " shelved")),
     h("p.why", { title: why }, why),
@@ -96,9 +98,7 @@ function explanation({ state, diagnosis, formation_class, reason }, { alarm }, {
     return ["the service is not answering", since];
   }
   const isOfFormation = alarm?.kind === "formation";
-  const hasGrown = alarm?.first_message && alarm.first_message !== alarm.message;
-  const cause =
-    (isOfFormation && diagnosis) || (hasGrown ? `at its worst: ${alarm.message}` : alarm?.message);
+  const cause = (isOfFormation && diagnosis) || (alarm && alarmMessage(alarm));
   if (!VERDICTS.includes(state)) {
     const isOfState = !alarm || alarm.kind === STATES[state].kind;
     return isOfState ? [reason ?? cause] : [cause, `no verdict now: ${reason}`];

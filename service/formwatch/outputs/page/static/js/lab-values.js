@@ -51,7 +51,7 @@ function agreement({ grade, points, slope, intercept, r_squared }, name) {
   const fit =
     slope === null
       ? "a line needs three different reels"
-      : `slope ${slope.toPrecision(3)}, intercept ${intercept.toPrecision(3)}, R² ${fixed(r_squared, 2)}`;
+      : `slope ${slope.toPrecision(3)} per 1% of index, intercept ${intercept.toPrecision(3)}, R² ${fixed(r_squared, 2)}`;
   const columns = [
     ["Reel", ({ reel }) => reel],
     ["Our index, %", ({ ours }) => fixed(ours, 2), "number"],

@@ -19,9 +19,9 @@ export class Plot {
       label: () => this.#content?.[key].label ?? "",
       labelSize: rem(1.3),
     });
-    const decades = (_, __, low, high) =>
+    const decades = ({ width }, _, low, high) =>
       [0.1, 1, 10, 100, 1e3, 1e4, 1e5]
-        .flatMap((at) => [at, 3 * at])
+        .flatMap((at) => (width < rem(40) ? [at] : [at, 3 * at]))
         .filter((at) => at >= low && at <= high);
     const { values } = axis();
     this.plot = makePlot(area, {

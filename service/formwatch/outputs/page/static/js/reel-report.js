@@ -26,7 +26,11 @@ const number = (heading, read, digits) => [
 ];
 
 const FORMATION = [
-  ["Camera", (report) => [report.camera, report.simulated && h("span.quiet", " simulated")]],
+  [
+    "Camera",
+    (report) => [report.camera, report.simulated && h("span.quiet", " simulated")],
+    "text",
+  ],
   number("Index, %", (report) => report.index_mean, 2),
   number("2σ", (report) => report.index_two_sigma, 2),
   number("Min", (report) => report.index_min, 2),

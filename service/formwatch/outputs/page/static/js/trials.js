@@ -53,11 +53,11 @@ function measured({ start, end, settling_s }) {
 }
 
 const COLUMNS = [
-  ["Setting", ({ label }) => label, "wide"],
+  ["Setting", ({ label }) => label, "text"],
   ["Number", ({ value }) => String(value ?? "none"), "number"],
   ["Started", ({ start }) => moment(unix(start))],
   ["After settling", measured],
-  ["Who", ({ who }) => who],
+  ["Who", ({ who }) => who, "wide"],
   ["", (run) => action("delete_run", "Delete…", () => deleteRun(run)), "actions"],
 ];
 

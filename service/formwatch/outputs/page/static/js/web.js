@@ -1,16 +1,17 @@
 // All cameras as one web: a value's profile across it, now and over time.
 
 import { downloads, request } from "./api.js";
-import { SIGNALS, titleOf } from "./declared.js";
+import { ALARM_KINDS, SIGNALS, titleOf } from "./declared.js";
 import { select } from "./dialogs.js";
 import { h, panel, show, table } from "./dom.js";
 import { feed, waiting } from "./feed.js";
 import { brief, fixed, unix } from "./format.js";
-import { onLive } from "./live.js";
+import { live, onLive } from "./live.js";
 import { pauseFor, periodButtons, periodQuery, shownPeriod } from "./period.js";
 import { Plot, cdAxis, drawMap, shadeKey, webRange } from "./plot.js";
 import { go, link, parameters } from "./route.js";
 import { colour, rem } from "./theme.js";
+import { isStanding, symbol } from "./words.js";
 
 export const view = {
   name: "web",
@@ -28,6 +29,18 @@ const properties = () => Object.values(SIGNALS).filter(({ paper_property }) => p
 
 const chosen = () =>
   properties().find(({ name }) => name === parameters().get("value")) ?? SIGNALS.formation_index;
+
+/** Return the priority of the alarm that says that a camera's paper is out of limits, if any. */
+const priorityOf = ({ camera }) =>
+  live.alarms.find(
+    (alarm) =>
+      alarm.camera === camera && isStanding(alarm) && ALARM_KINDS[alarm.kind].out_of_limits,
+  )?.priority;
+
+const cameraCell = (row) => [
+  priorityOf(row) && symbol(priorityOf(row)),
+  h("a", { href: link({ camera: row.camera, view: "watch" }) }, row.camera),
+];
 
 const cdSpan = ({ cd_position_mm: left, cd_width_mm: width }) => [left, left + width];
 
@@ -67,7 +80,7 @@ function start(section) {
     show(
       nowHeading,
       h("h3", "Across the web, now"),
-      h("span.quiet.wide", chosen().name === "formation_index" && "thin: reference"),
+      h("span.quiet.wide", chosen().name === "formation_index" && "thin line: reference"),
       select("value", options, chosen().name, (value) => go({ value })),
     );
     show(pastHeading, h("h3.wide", "Over time"), periodButtons(shownPeriod()));
@@ -100,7 +113,7 @@ function start(section) {
       };
       for (const row of known) {
         if (referenceOf(row)) level(row, referenceOf(row), "faint", 2 * devicePixelRatio);
-        level(row, row[signal.name], "trend", rem(0.4 * devicePixelRatio));
+        level(row, row[signal.name], priorityOf(row) ?? "trend", rem(0.4 * devicePixelRatio));
       }
     }
     const label = titleOf(signal);
@@ -151,7 +164,7 @@ function columns(cameras) {
     name.startsWith("band_") && cameras?.some((row) => row[name] !== null);
   const value = (heading, name) => [heading, (row) => fixed(row[name], 2), "number"];
   return [
-    ["Camera", ({ camera }) => h("a", { href: link({ camera, view: "watch" }) }, camera)],
+    ["Camera", cameraCell, "text"],
     ["CD, mm", (row) => fixed(row.cd_position_mm, 0), "number"],
     value("Index", "formation_index"),
     value("Ref.", "reference_index"),

@@ -34,3 +34,7 @@ export const symbol = (tone) => h(`span.symbol.${tone}`, { "aria-hidden": "true"
 export const isStanding = ({ active, state }) => active && state !== "suppressed";
 
 export const isNew = ({ state }) => state.endsWith("unacknowledged");
+
+/** An alarm keeps its worst message, which must not be read as the present value. */
+export const alarmMessage = ({ message, first_message: first }) =>
+  first && first !== message ? `at its worst: ${message}` : message;
