@@ -313,6 +313,7 @@ def test_sixteen_cameras_in_every_state_fit_a_wall_screen(page, service):
     page.goto("/")
     expect(page.locator(".tile")).to_have_count(16)
     expect(page.locator("#alarms li")).to_have_count(len(alarms))
+    expect(page.locator("#simulator")).to_be_visible()  # It takes room from the list.
     expect(page.locator("#alarms li").nth(6)).to_be_in_viewport(ratio=0.99)
     assert page.evaluate(SIZE) == [1920, 1080]
 
