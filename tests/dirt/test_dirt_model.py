@@ -21,6 +21,7 @@ from formwatch_drivers.images import Image
 # One file for each kind of rule, as format 1 first wrote them, trained on `drawn` discs and bars.
 # They stand for the models that mills have, and must never be made again.
 FORMAT_1 = sorted(Path(__file__).parents[1].glob("formats/1/dirt-*.json"))
+FORMAT_2 = sorted(Path(__file__).parents[1].glob("formats/2/dirt-*.json"))
 BROWN, BLUE, GREEN = (110, 70, 40), (50, 80, 150), (20, 160, 30)
 
 
@@ -32,8 +33,8 @@ def drawn(half_length, half_width, colour, angle=30, seed=0):
     return particle
 
 
-@pytest.mark.parametrize("path", FORMAT_1, ids=lambda path: path.stem)
-def test_format_1_still_opens_and_gives_the_same_answers(path, tmp_path):
+@pytest.mark.parametrize("path", FORMAT_1 + FORMAT_2, ids=lambda path: path.stem)
+def test_each_format_still_opens_and_gives_the_same_answers(path, tmp_path):
     model = load_dirt_model(path)
     particles = [drawn(10, 9, BROWN), drawn(35, 4, BLUE), drawn(10, 9, GREEN), drawn(90, 3, BROWN)]
     assert model.classify(particles * 70) == ["disc", "bar", "unknown", "unknown"] * 70

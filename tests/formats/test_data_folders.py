@@ -21,10 +21,10 @@ def holds(now, then):
     return now == then
 
 
-@pytest.mark.parametrize("version", ["1"])
+@pytest.mark.parametrize("version", ["1", "2"])
 def test_a_released_data_folder_opens_whole(version, tmp_path):
     sample = Path(__file__).with_name(version)
-    shutil.copytree(sample / "demonstration", tmp_path / "data" / "demonstration")
+    shutil.copytree(sample, tmp_path / "data")
     with Service(tmp_path, (sample / "formwatch.toml").read_text("utf-8")) as service:
         assert service.reading_when(state="normal")["model_version"] == 2
         assert service.get("machine")["reel"] == "A-2"
