@@ -6,6 +6,7 @@ import re
 import numpy as np
 import pytest
 
+import formwatch
 from formwatch_drivers.images import write_image
 from formwatch_drivers.simulated import Conditions, independent_frames
 
@@ -67,3 +68,24 @@ def test_an_image_with_no_trusted_resolution_asks_for_one(cli, tmp_path):
 )
 def test_a_wrong_option_is_refused(cli, samples, options):
     assert cli("measure", samples, *options).returncode == 2
+
+
+def test_a_label_is_warned_of_and_can_be_left_out(cli, tmp_path):
+    (frame,) = independent_frames(1, width=512, height=512)
+    labelled = frame.pixels.copy()
+    labelled[100:160, 200:320] //= 2
+    write_image(tmp_path / "a.png", labelled, dpi=127, gamma=1)
+    clean = formwatch.measure(frame.pixels, dpi=127)
+    assert clean.warning is None
+    assert "a label" in formwatch.measure(tmp_path / "a.png").warning
+    done = cli("measure", tmp_path / "a.png", "--exclude=195,95,130,70", "--format=json")
+    (row,) = json.loads(done.stdout)
+    assert row["warning"] is None
+    assert row["formation_index"] == pytest.approx(clean.formation_index, rel=0.03)
+
+
+def test_a_scan_with_no_gamma_is_warned_of():
+    (frame,) = independent_frames(1, **SIZE)
+    pixels = frame.pixels.astype(np.uint16) * 257 + np.eye(384, dtype=np.uint16)
+    assert "no gamma" in formwatch.measure(pixels, dpi=200).warning
+    assert formwatch.measure(pixels, dpi=200, gamma=1).warning is None

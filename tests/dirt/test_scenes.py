@@ -161,3 +161,23 @@ def test_count_dirt_takes_arrays_as_users_hold_them():
     for array in light * 255, light[0], np.zeros((0, 0), np.uint8):
         with pytest.raises(FormwatchError, match="the image must"):
             count_dirt(array, 300)
+
+
+def test_a_16_bit_scan_with_no_gamma_is_not_a_plain_zero():
+    pixels = Scene().sheet(shade=CREAM, contrast=0.18).pixels().astype(np.uint16) * 257
+    assert "No gamma" in count_dirt(pixels, 300).warning
+    told = count_dirt(pixels, 300, gamma=2.2)
+    assert (told.count, told.warning) == (5, None)
+    assert count_dirt(pixels >> 4, 300).warning is None  # A camera's 12 bits are linear.
+
+
+def test_an_overexposed_sheet_and_an_empty_bed_are_warned_of():
+    assert "overexposed" in Scene(lid=1.1).sheet(size=(40, 30), shade=1.05).count().warning
+    assert "may be the lid" in Scene().count().warning
+    assert Scene(lid=1.1).sheet(size=(36, 28), shade=CREAM).count().warning is None
+
+
+def test_a_label_is_warned_of_until_it_is_left_out():
+    result = Scene().sheet().disc(25, 20, 9, BROWN).count()
+    assert "If it is a label" in result.warning
+    assert recount(result, leave_out=[(220, 160, 150, 150)])["warning"] is None

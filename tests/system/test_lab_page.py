@@ -2,6 +2,7 @@
 
 import base64
 import io
+import re
 import signal
 
 import cv2
@@ -221,7 +222,8 @@ def test_formation_samples_are_ranked_and_a_label_is_left_out(page, service, tmp
     expect(page.locator("#drop")).to_contain_text("a folder for each sample")
     page.locator("#folder").set_input_files(tmp_path)
     expect(page.locator("#scans a")).to_have_count(3)
-    expect(page.locator("#verdict")).to_have_text("Pass")
+    expect(page.locator("#verdict")).to_have_text("No verdict")
+    expect(page.locator("#summary")).to_contain_text("even/1.png: a label")
     _, labelled, clean = (row["formation_index"] for row in service.finished(batch)["rows"])
     assert labelled > 1.2 * clean
     page.get_by_role("link", name="even/1.png").click()
@@ -229,6 +231,7 @@ def test_formation_samples_are_ranked_and_a_label_is_left_out(page, service, tmp
     leave_out(page, (450, 450), (1000, 650))
     expect(page.locator("#changes")).to_contain_text("left out")
     result = service.finished(batch)
+    assert result["verdict"] == "pass"
     assert result["rows"][1]["formation_index"] == pytest.approx(clean, rel=0.03)
     assert [(s["sample"], s["sheets"]) for s in result["samples"]] == [("even", 2), ("cloudy", 1)]
     assert result["checks"][0]["original"] == pytest.approx((labelled + clean) / 2)
@@ -263,6 +266,19 @@ def test_a_scan_with_no_tags_passes_only_once_its_gamma_is_given(service):
     assert (result["verdict"], "No gamma" in result["warnings"][0]) == ("no verdict", True)
     service.ask("PUT", f"lab/files/{file}", {"gamma": 1})
     assert service.finished(batch)["verdict"] == "pass"
+
+
+def test_letter_case_makes_no_new_type_and_the_types_add_up(service):
+    batch = service.new_batch()
+    service.add(batch, png(sheet()))
+    (row,) = service.finished(batch)["rows"]
+    for number, name in enumerate(("Sand", "sand"), 1):
+        edit = {"action": "retype", "numbers": [number], "type": name}
+        service.ask("POST", f"lab/pages/{row['page']}/edits", edit)
+    (only,) = service.finished(batch)["total"]["types"]
+    assert (only["type"], only["count"]) == ("Sand", 2)
+    certificate = service.call("GET", f"lab/batches/{batch}/certificate.html").text
+    assert re.search(r"\(no type\)</td>\s*<td[^>]*>10<", certificate)
 
 
 def test_wrong_requests_are_refused_with_the_cause(service):

@@ -1,8 +1,9 @@
 """Gamma: from the values in a file to the light that they stand for."""
 
 import io
+from collections.abc import Mapping
 from functools import lru_cache
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,6 +16,7 @@ Origin = Literal["option", "file", "reference", "assumed"]
 
 MIN_GAMMA, MAX_GAMMA = 0.2, 5.0
 _EXIF_SRGB = 1
+_CAMERA_BITS = range(9, 15)
 
 
 def parse_gamma(value: str | float) -> Gamma:
@@ -38,6 +40,12 @@ def light_table(gamma: Gamma, full_scale: int, size: int) -> NDArray[np.float32]
     table = light.astype(np.float32)
     table.flags.writeable = False
     return table
+
+
+def may_hide_gamma(assumptions: Mapping[str, Any]) -> bool:
+    """Return whether an image of a scanner's bit depth was taken as linear for lack of a tag."""
+    is_guess = (assumptions["gamma"], assumptions["gamma_source"]) == (1, "assumed")
+    return is_guess and assumptions["bit_depth"] not in _CAMERA_BITS
 
 
 def tagged_gamma(page: Page) -> Gamma | None:

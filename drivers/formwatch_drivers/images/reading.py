@@ -142,7 +142,9 @@ def _array_page(array: NDArray[Any]) -> Page:
 def _only_page(pages: Iterator[Image], name: str) -> Image:
     for image in pages:
         if image.page:
-            raise ImageError(f"{name} has several pages; save each as a file of its own")
+            raise ImageError(
+                f"{name} has several pages; save each as a file, or use read_pages in Python"
+            )
     return image
 
 

@@ -39,12 +39,13 @@ def count_settings(exclude: list[str] | None = None, **options: Any) -> "CountSe
 
     given = {name: value for name, value in options.items() if value is not None}
     try:
-        return CountSettings(exclude=tuple(map(_box, exclude or ())), **given)
+        return CountSettings(exclude=tuple(map(parse_box, exclude or ())), **given)
     except ValueError as error:
         raise UsageError(str(error)) from error
 
 
-def _box(text: str) -> tuple[int, int, int, int]:
+def parse_box(text: str) -> tuple[int, int, int, int]:
+    """Return the region that one `--exclude` names."""
     try:
         left, top, width, height = map(int, text.split(","))
     except ValueError as error:

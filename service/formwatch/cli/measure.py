@@ -7,6 +7,7 @@ import typer
 
 from formwatch.cli.batch import Source, find_images, print_outcomes, process_pages
 from formwatch.cli.classes import folder_label
+from formwatch.cli.dirt_options import ExcludeOption, parse_box
 from formwatch.cli.options import (
     BitDepthOption,
     BlackLevelOption,
@@ -36,6 +37,7 @@ def measure(
     report: Annotated[
         Path | None, typer.Option(help="Write an HTML page that ranks the samples.")
     ] = None,
+    exclude: ExcludeOption = None,
     md_axis: MdAxisOption = MdAxis.VERTICAL,
     black_level: BlackLevelOption = 0,
     gamma: GammaOption = None,
@@ -44,6 +46,7 @@ def measure(
 ) -> None:
     """Measure the formation of each sheet. No model is needed."""
     from formwatch.files import write_atomically
+    from formwatch.lab.formation.labels import without_regions
     from formwatch.lab.formation.measuring import measure_sheets
     from formwatch.lab.formation.pictures import SheetPictures, sheet_pictures
     from formwatch_drivers.images import Image
@@ -51,8 +54,10 @@ def measure(
     if report and report.suffix.lower() not in (".html", ".htm"):
         raise UsageError(f"--report must end in .html, unlike {report}")
     optics = make_optics(pixel_size_mm, dpi, md_axis, black_level)
+    boxes = [parse_box(text) for text in exclude or ()]
 
     def work(_: Path, image: Image) -> "list[tuple[Formation, SheetPictures | None]]":
+        image = without_regions(image, boxes)
         return [
             (result, sheet_pictures(image, area, result.pixel_size_mm) if report else None)
             for result, area in measure_sheets(image, optics)

@@ -42,6 +42,9 @@ class SheetResult:
     particles: tuple[Particle, ...]
     small_particles: tuple[Particle, ...]
     """Those under the minimum area, which count only towards the equivalent black area."""
+    overexposed: bool = False
+    may_be_lid: bool = False
+    """It looks like the lid, and has no particle: the bed may have been empty."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -111,6 +114,8 @@ class ScanCount:
             "inspected_m2": result.inspected_m2,
             "min_contrast": result.min_contrast,
             "wire_mark_percent": result.wire_mark_percent,
+            "overexposed": result.overexposed,
+            "may_be_lid": result.may_be_lid,
             "outline": result.sheet.outline.tolist(),
             "openings": [
                 ((ring.reshape(-1, 2) + 0.5) * scale).round().tolist()
@@ -156,6 +161,8 @@ def count_sheet(
                 tuple(lines),
                 tuple(with_types([mark for mark in marks if mark.area_mm2 >= smallest_mm2], model)),
                 tuple(mark for mark in marks if mark.area_mm2 < smallest_mm2),
+                each.overexposed,
+                each.may_be_lid and not marks,
             )
         )
     if not any(each.inspected_m2 for each in sheets):

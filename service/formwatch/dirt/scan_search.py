@@ -19,10 +19,12 @@ from formwatch.dirt.threshold import Thresholds, kittler, safe_thresholds
 from formwatch.dirt.wire_mark import HEADROOM, find_waves, wire_mark
 from formwatch.texture.sheet_finder import Preview, Sheet, find_in_preview, preview_side
 from formwatch.texture.sheet_finder.preview import grown
+from formwatch.texture.sheet_finder.region import Region
 
 NOTHING_LEFT = "the excluded or transparent regions leave nothing of the sheet to inspect"
 
 _SAMPLES = 200_000
+_SATURATED_LIGHT, _OVEREXPOSED_SHARE = 0.995, 0.25
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,6 +36,9 @@ class SheetSearch:
     inspected_m2: float
     wire_mark_percent: float | None = None
     """The rms depth of the periodic mark that was divided out."""
+    overexposed: bool = False
+    may_be_lid: bool = False
+    """No edge is in view, and the surface is as white and smooth as a scanner's lid."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,8 +54,17 @@ class Scan:
         if self.settings.method == "paper":
             yield self._as_published()
             return
-        for sheet in find_in_preview(self._preview, self.picture.pixels.shape).sheets:
-            yield self._against_the_paper(sheet)
+        layout = find_in_preview(self._preview, self.picture.pixels.shape)
+        for sheet in layout.sheets:
+            search, paper = self._against_the_paper(sheet), Region(self._preview, sheet.bare)
+            # Any one saturated channel still leaves the contrast in the others.
+            light = self._preview.light[::4, ::4][sheet.bare[::4, ::4]]
+            saturated = np.count_nonzero(light.min(axis=1) > _SATURATED_LIGHT)
+            yield replace(
+                search,
+                overexposed=bool(saturated > _OVEREXPOSED_SHARE * len(light)),
+                may_be_lid=layout.background is None and paper.is_white_lid,
+            )
 
     @cached_property
     def _side(self) -> int:

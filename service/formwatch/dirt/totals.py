@@ -8,12 +8,14 @@ import numpy as np
 
 from formwatch.dirt.settings import EBA_RANGE_MM2, Box, CountSettings
 from formwatch.dirt.tally import Tally
+from formwatch_drivers.images.gamma import may_hide_gamma
 
 Record = Mapping[str, Any]
 
 # The contrast limit moves in steps of 0.005, and so does not equal every setting exactly.
 _LIMIT_ROUNDING = 0.004
 _MAP_SIDE = 1500
+_LABEL_MM2 = 50
 
 
 class _Size(NamedTuple):
@@ -58,7 +60,7 @@ def batch_total(records: Sequence[Record]) -> dict[str, Any]:
     counted = [record for record in records if "error" not in record]
     totals, missing = _totals(counted), len(records) - len(counted)
     if missing:
-        note = f"{missing} of {len(records)} scans could not be counted, and are not included."
+        note = f"The total lacks {missing} of {len(records)} scans, which could not be counted."
         totals["warning"] = " ".join(filter(None, (totals["warning"], note)))
     counts = ("sheet_count", "hole_count", "scanner_line_count")
     totals |= {name: sum(record[name] for record in counted) for name in counts}
@@ -88,7 +90,7 @@ def _totals(records: Sequence[Record]) -> dict[str, Any]:
 
 
 def _limits(records: Sequence[Record]) -> dict[str, Any]:
-    """Return the highest contrast limit, and a warning about whatever hid faint specks."""
+    """Return the highest contrast limit, and a warning about whatever may falsify the count."""
     limits = [(sheet["min_contrast"], each) for each in records for sheet in each["sheets"]]
     raised = [
         (limit, each["settings"]["min_contrast"])
@@ -111,8 +113,35 @@ def _limits(records: Sequence[Record]) -> dict[str, Any]:
     return {
         "min_contrast": max((limit for limit, _ in limits), default=None),
         "contrast_raised": bool(raised),
-        "warning": " ".join(warnings) or None,
+        "warning": " ".join([*warnings, *_scan_warnings(records)]) or None,
     }
+
+
+def _scan_warnings(records: Sequence[Record]) -> list[str]:
+    """Return a sentence for each fault in the way that the sheets were scanned."""
+    sheets = [sheet for each in records for sheet in each["sheets"]]
+    largest_mm2 = max((p["area_mm2"] for each in records for p in each["particles"]), default=0)
+    warnings = []
+    if any(map(may_hide_gamma, records)):
+        warnings.append(
+            "No gamma is stated, so pixel values were taken as light. That hides faint specks "
+            "on a usual scan: count again with gamma sRGB, or with 1 if the values are linear."
+        )
+    if any(sheet.get("overexposed") for sheet in sheets):
+        warnings.append(
+            "The paper is overexposed, which hides faint specks and can hide the sheet's edge: "
+            "scan it darker."
+        )
+    elif any(sheet.get("may_be_lid") for sheet in sheets):
+        warnings.append(
+            "No edge or texture of paper was seen, so the inspected area may be the lid: "
+            "scan with a black lid."
+        )
+    if largest_mm2 >= _LABEL_MM2:
+        warnings.append(
+            f"A mark of {largest_mm2:.0f} mm² was counted as dirt. If it is a label, leave it out."
+        )
+    return warnings
 
 
 def _holds(box: Sequence[float], particle: Record) -> bool:

@@ -118,7 +118,7 @@ def _tables(batch: Row) -> dict[str, _Table]:
         if batch["details"]["basis"] == "classes":
             bounds = {"from_mm2": "From, mm²", "to_mm2": "To, mm²"}
             tables["Size classes"] = _table(bounds | amounts, batch["total"]["classes"])
-        tables["Types"] = _table({"type": "Type"} | amounts, batch["total"]["types"])
+        tables["Types"] = _table({"type": "Type"} | amounts, _with_untyped(batch["total"]))
         columns = {"name": "Scan", "inspected_m2": "m²", "original_count": "Found"} | _AMOUNTS
     else:
         samples = {"sample": "Sample", "sheets": "Sheets"} | _FORMATION
@@ -129,6 +129,16 @@ def _tables(batch: Row) -> dict[str, _Table]:
     changes = [each | {"when": _local(each["time"])} for each in batch["changes"]]
     tables["Changes"] = _table(_CHANGES, changes)
     return {name: table for name, table in tables.items() if table[1]}
+
+
+def _with_untyped(total: Row) -> list[Row]:
+    """Return the types and a row for the particles that have none, so that the rows add up."""
+    types = total["types"]
+    if not types or sum(each["count"] for each in types) == total["count"]:
+        return list(types)
+    amounts = [name for name in _AMOUNTS | _PER_KG if total.get(name) is not None]
+    rest = {name: total[name] - sum(each[name] for each in types) for name in amounts}
+    return [*types, rest | {"type": "(no type)"}]
 
 
 def _table(columns: dict[str, str], rows: Sequence[Row]) -> _Table:

@@ -51,6 +51,8 @@ def add_edit(store: LabStore, page_id: int, edit: Edit, user: str) -> int:
     """Record a correction, and return its id."""
     with store.writing() as tables:
         page = tables.get("page", page_id)
+        if edit.type:
+            edit = edit.model_copy(update={"type": _known_spelling(tables, edit.type)})
         text = f"{page_name(tables, page)}: {_describe(edit, page['record'])}"
         id = tables.log(page["batch"], user, text, page=page_id, edit=edit.model_dump())
         _follow_edits(store, tables, page, edit.action)
@@ -107,6 +109,12 @@ def page_name(tables: Tables, page: Row) -> str:
     name: str = tables.get("file", page["file"])["name"]
     is_stack = len(tables.query("SELECT id FROM page WHERE file = ? LIMIT 2", page["file"])) > 1
     return f"{name} page {page['number']}" if is_stack else name
+
+
+def _known_spelling(tables: Tables, type: str) -> str:
+    """Return the name of a type as it is already written, so that "Bark" is the type "bark"."""
+    known = [UNKNOWN, *(row["type"] for row in tables.query("SELECT DISTINCT type FROM example"))]
+    return next((name for name in known if name.casefold() == type.casefold()), type)
 
 
 def _describe(edit: Edit, record: Row | None) -> str:

@@ -2,7 +2,7 @@
 
 from base64 import b64decode, b64encode
 from collections.abc import Sequence
-from dataclasses import fields, replace
+from dataclasses import fields
 from itertools import islice
 from typing import Any
 
@@ -12,6 +12,7 @@ from formwatch.dirt.settings import Box
 from formwatch.errors import UsageError
 from formwatch.formation.feature_spec import Optics
 from formwatch.lab.batches.forms import Method, method_for
+from formwatch.lab.formation.labels import without_regions
 from formwatch.lab.formation.measuring import Formation, measure_sheets
 from formwatch.lab.formation.pictures import SheetPictures, sheet_pictures
 from formwatch.lab.formation.ranking import MeasuredSheet, rank_samples
@@ -22,11 +23,7 @@ from formwatch_drivers.images import Image, read_pages
 
 def measure_page(image: Image, method: Method, leave_out: Sequence[Box] = ()) -> list[Row]:
     """Return a JSON record for each sheet, with the pictures that the report needs."""
-    if leave_out:
-        opaque = np.ones(image.pixels.shape[:2], bool) if image.opaque is None else image.opaque
-        for left, top, width, height in leave_out:
-            opaque[top : top + height, left : left + width] = False
-        image = replace(image, opaque=opaque)
+    image = without_regions(image, leave_out)
     optics = Optics(25.4 / method.dpi if method.dpi else None, method.md_axis)
     records = []
     for number, (result, area) in enumerate(measure_sheets(image, optics), 1):

@@ -121,12 +121,6 @@ def _dirt(batch: Row, pages: list[Row]) -> Row:
     total, doubts = batch_total(records), []
     if total["warning"]:
         doubts.append(total["warning"])
-    if linear := [page["name"] for page in pages if _may_hide_gamma(page["record"])]:
-        doubts.append(
-            f"No gamma is stated in {', '.join(linear)}, so pixel values were taken as light. "
-            "That hides faint specks on a usual scan: measure again with gamma sRGB, or with 1 "
-            "if the values are linear."
-        )
     if batch["details"]["basis"] == "eba":
         if total["inspected_m2"] and total["eba_count"] is None:
             doubts.append("Particles of 0.02 mm² are not resolved: scan at 300 dpi or more.")
@@ -138,11 +132,6 @@ def _dirt(batch: Row, pages: list[Row]) -> Row:
         "checks": dirt_checks(batch["details"], records, originals),
         "doubts": doubts,
     }
-
-
-def _may_hide_gamma(record: Row) -> bool:
-    """Return whether an 8-bit file was taken as linear only because it states nothing."""
-    return (record["gamma"], record["gamma_source"], record["bit_depth"]) == (1, "assumed", 8)
 
 
 def _formation(batch: Row, pages: list[Row]) -> Row:

@@ -1,27 +1,35 @@
 """The formation of each sheet in an image."""
 
+import math
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import numpy as np
 
+from formwatch.dirt.settings import Box
 from formwatch.errors import UsageError
 from formwatch.formation.assessment import Invalid
 from formwatch.formation.feature_spec import MdAxis, Optics, max_levels
 from formwatch.formation.image_learning import image_spec
 from formwatch.formation.paper_area import PaperArea, find_paper
 from formwatch.formation.sample import Sampler
+from formwatch.lab.formation.labels import has_label, without_regions
 from formwatch.mspc.pca import Floats
 from formwatch.texture.indices import Octave
 from formwatch.texture.signature import check_transform
 from formwatch_drivers.errors import ImageError
 from formwatch_drivers.frame import Gamma
 from formwatch_drivers.images import Image, ImageLike, as_image
+from formwatch_drivers.images.gamma import may_hide_gamma
 
 _MIN_PAPER_INDEX = 1.0
 _CLIPPED_SHARE = 0.01
 _CLIPPED = "part of the sheet is saturated, which lowers the index"
 _LOSSY = "JPEG compression removes fine texture"
+_LABEL = "a label, hole or other mark raises the index: leave that region out"
+_NO_GAMMA = "no gamma is stated, which halves a usual scan's index: give gamma sRGB, or 1 if linear"
+_SCANNER_DPI_STEPS = 50, 120
 _OUT_OF_REACH = "the pixels are too coarse, or the sheet is too small, for an index of 1–8 mm"
 
 
@@ -85,6 +93,8 @@ def measure(
     image: ImageLike,
     pixel_size_mm: float | None = None,
     *,
+    dpi: float | None = None,
+    exclude: Sequence[Box] = (),
     md_axis: MdAxis = "vertical",
     black_level: float = 0,
     gamma: Gamma | None = None,
@@ -94,13 +104,19 @@ def measure(
 ) -> Formation:
     """Measure the formation of the sheet in an image, an array or a file.
 
-    `pixel_size_mm` defaults to the file's resolution, and `levels` follow from it. Of several
-    sheets, the largest is measured, and `warning` says so.
+    `pixel_size_mm` or `dpi` replaces the file's resolution, and `levels` follow from it. Each
+    region in `exclude` is x, y, width and height in pixels. Of several sheets, the largest is
+    measured, and `warning` says so.
     """
+    if dpi is not None:
+        if pixel_size_mm is not None or not dpi > 0:
+            raise ValueError("give either pixel_size_mm or a dpi above 0")
+        pixel_size_mm = 25.4 / dpi
     if black_level and isinstance(image, np.ndarray) and image.dtype.kind == "f":
         image, black_level = np.maximum(image - black_level, 0), 0
     optics = Optics(pixel_size_mm, md_axis, black_level)
-    sheets = measure_sheets(as_image(image, gamma, bit_depth), optics, wavelet, levels)
+    image = without_regions(as_image(image, gamma, bit_depth), exclude)
+    sheets = measure_sheets(image, optics, wavelet, levels)
     result, _ = sheets[0]
     if len(sheets) == 1:
         return result
@@ -118,6 +134,8 @@ def measure_sheets(
         problem = image.dpi_problem or "does not state its resolution"
         raise ResolutionError(f"the image {problem}; pass --dpi or --pixel-size-mm (pixel_size_mm)")
     whole = image_spec(image, optics, wavelet=wavelet, levels=levels)
+    dpi = 25.4 / pixel_size_mm
+    is_scan = any(abs(math.remainder(dpi, step)) < 0.002 * dpi for step in _SCANNER_DPI_STEPS)
 
     def measure_area(area: PaperArea) -> Formation:
         height, width = area.frame.pixels.shape
@@ -135,6 +153,8 @@ def measure_sheets(
             _OUT_OF_REACH: indices.formation_index is None,
             _LOSSY: image.lossy,
             _CLIPPED: sample[sampler.columns.saturated] > _CLIPPED_SHARE,
+            _NO_GAMMA: is_scan and may_hide_gamma(image.assumptions()),
+            _LABEL: not reason and has_label(area, pixel_size_mm),
         }
         return Formation(
             formation_index=None if reason else indices.formation_index,
