@@ -79,7 +79,9 @@ def count_file(
     else:
         pages = decode_pages(path.read_bytes(), name, gamma, bit_depth)
     return [
-        {"page": page.page} | count_sheet(page, settings, model).record(outlines) for page in pages
+        ({"page": page.page} if page.page else {})
+        | count_sheet(page, settings, model).record(outlines)
+        for page in pages
     ]
 
 
