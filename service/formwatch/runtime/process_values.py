@@ -30,6 +30,9 @@ class ProcessValues:
             age_s = round(now - written, 3)
             known = abs(value) < _MAX_SIZE and age_s < (variable.max_age_s or self._default_age_s)
             views[name] = ProcessValue(
-                value if known else None, variable.unit, age_s if name in self._latest else None
+                value if known else None,
+                variable.unit,
+                age_s if name in self._latest else None,
+                variable.description,
             )
         return views

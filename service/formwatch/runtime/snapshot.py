@@ -89,6 +89,7 @@ class ProcessValue:
     """Null if it was never written, or is too old."""
     unit: str
     age_s: float | None
+    description: str
 
 
 @dataclass(frozen=True, slots=True)

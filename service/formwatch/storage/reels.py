@@ -69,15 +69,18 @@ def report_reel(db: Connection, run: ReelRun, serial: int, camera_key: str) -> A
     seconds = max(sums.seconds, math.floor(run.duration_s), 1)
     out_s = sums.out_of_limits_s
     speed = sums.out_of_limits_speed if sums.out_of_limits_speed.n else sums.speed
+    length_m, out_m = sums.length_m(run.duration_s), None
+    if length_m is not None and out_s is not None:
+        out_m = min(speed.mean * out_s / 60, length_m)  # Whole seconds can outlast the reel.
     return ReelReport(
         **asdict(run),
         **(asdict(web) if web else {}),
         grades=sums.grades,
-        length_m=sums.length_m(run.duration_s),
+        length_m=length_m,
         measured_share=sums.measured_s / seconds,
         judged_share=sums.judged_s / seconds,
         out_of_limits_s=out_s,
-        out_of_limits_m=speed.mean * out_s / 60 if speed.n and out_s is not None else None,
+        out_of_limits_m=out_m,
         **{
             column: getattr(sums.properties[name], attribute)
             for name in sums.properties.keys() & PROPERTIES

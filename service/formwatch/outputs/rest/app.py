@@ -101,6 +101,7 @@ def _make_app(
     api.post("/whoami", tags=["access"])(whoami)
     app.include_router(api)
     _describe_roles(app)
+    _add_policy_to_docs(app)
     explain_errors(app)
     scan_bytes = config.max_mb * 1e6
     larger = {"/dirt/count": scan_bytes, "/files": scan_bytes, "/models": MAX_BYTES, "/edits": 2e5}

@@ -17,7 +17,8 @@ const COLUMNS = [
   ["Variable", ({ name }) => name],
   ["Value", ({ value }) => h("b", precise(value)), "number"],
   ["Unit", ({ unit }) => unit],
-  ["Written", age, "wide"],
+  ["Written", age],
+  ["Description", ({ description }) => description, "wide"],
   [
     "",
     ({ name }) => button("Trend", () => showTrends(["formation_index", processTrendId(name)])),

@@ -21,11 +21,12 @@ function offeredTrends() {
   const variables = Object.entries(live.machine?.process ?? {});
   return [
     ...signals.map((signal) => ({ ...signal, id: signal.name })),
-    ...variables.map(([name, { unit }]) => ({
+    ...variables.map(([name, { unit, description }]) => ({
       id: processTrendId(name),
       name,
       label: name,
       unit,
+      description,
       isProcess: true,
     })),
   ];
