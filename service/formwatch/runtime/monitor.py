@@ -30,6 +30,7 @@ _STALE_S = 2.0
 _RESUMING_S = 5.0
 _STOP_S = 1.0
 _HALTS = {"sheet_break": "sheet break", "stopped": "stop"}
+_START_STEP_S, _START_SPAN_S = 0.25, 4.0
 
 
 class Monitor:
@@ -68,8 +69,10 @@ class Monitor:
         return self.channels[name]
 
     def start(self) -> None:
-        for channel in self.channels.values():
-            channel.pipeline.start()
+        # A camera's first frames cost far more than later ones, so cameras start in turn.
+        step_s = min(_START_STEP_S, _START_SPAN_S / len(self.channels))
+        for number, channel in enumerate(self.channels.values()):
+            channel.pipeline.start(number * step_s)
         self.records.journal(SERVICE, "service", "started")
         with self.changing():
             evaluators = self._rules, *(channel.rules for channel in self.channels.values())

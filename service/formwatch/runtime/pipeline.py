@@ -48,6 +48,7 @@ class Pipeline:
         self._latency_sum_s = 0.0
         self._fit: tuple[object, object, bool] = None, None, False
         self._worked_s = time.monotonic()
+        self._delay_s = 0.0
         self._stop = threading.Event()
         self._threads = [
             threading.Thread(target=self._acquire, name=f"{name}-camera", daemon=True),
@@ -74,7 +75,9 @@ class Pipeline:
     def take_outputs(self) -> Iterator[PipelineOutput]:
         return (self._outputs.popleft() for _ in range(len(self._outputs)))
 
-    def start(self) -> None:
+    def start(self, delay_s: float = 0) -> None:
+        """Start the threads. The camera is first read after `delay_s`."""
+        self._delay_s = delay_s
         self._worked_s = time.monotonic()
         for thread in self._threads:
             thread.start()
@@ -90,6 +93,7 @@ class Pipeline:
 
     def _acquire(self) -> None:
         try:
+            self._stop.wait(self._delay_s)
             while not self._stop.is_set():
                 try:
                     frame = self.camera.read(_POLL_S)
