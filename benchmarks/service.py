@@ -122,8 +122,15 @@ def at_60_fps(folder):
 def sixteen_cameras(folder):
     with Service(folder, replay_config(folder, cameras=16, fps=60, count=32)) as service:
         service.ask("PUT", "machine", {"speed_m_min": 800})
-        service.reading_when("c15", state="normal")
-        report("sixteen replay cameras at 60 fps, scored", service.frames_per_s(20), "frames/s")
+        # Clients ask at their usual rates: one that polls without a pause would take a whole core.
+        for second in range(30):
+            time.sleep(1)
+            states = {reading["state"] for reading in service.get("cameras")}
+            if second % 5 == 0:
+                service.http.get("/metrics")
+        assert states == {"normal"}
+        scored = service.metric("frames_scored_total")
+        report("sixteen replay cameras at 60 fps, for 30 s from the start", scored, "frames")
         report("  frames dropped", service.metric("frames_dropped_total"), at_most=0)
         report("  p99 frame latency, under", service.latency_s(0.99) * 1e3, "ms", at_most=10)
         report("  memory, with the frames being replayed", service.memory_mb(), "MB", at_most=1000)
