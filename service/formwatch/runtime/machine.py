@@ -77,7 +77,9 @@ def _as_flag(value: object) -> object:
 
 
 Code = Annotated[Name | Annotated[StrictInt, Field(ge=0, lt=10**15)], BeforeValidator(_as_code)]
-Speed = Annotated[float, Field(ge=0, le=_MAX_SPEED_M_MIN, strict=True), BeforeValidator(_as_speed)]
+Speed = Annotated[
+    float, Field(ge=_MIN_SPEED_M_MIN, le=_MAX_SPEED_M_MIN, strict=True), BeforeValidator(_as_speed)
+]
 
 
 class MachineUpdate(BaseModel):

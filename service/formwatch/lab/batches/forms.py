@@ -2,7 +2,14 @@
 
 from typing import Annotated, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, NonNegativeFloat, model_validator
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    NonNegativeFloat,
+    model_validator,
+)
 
 from formwatch.core.names import Name, Note
 from formwatch.dirt.settings import CountSettings
@@ -11,6 +18,15 @@ from formwatch.storage.lab import Row
 _DEFAULTS = CountSettings()
 _Pixels = Annotated[int, Field(ge=0, le=10**6)]
 _Length = Annotated[int, Field(ge=1, le=10**6)]
+
+
+def _not_a_flag(value: object) -> object:
+    if isinstance(value, bool):
+        raise ValueError("it must be a number")
+    return value
+
+
+_Limit = Annotated[NonNegativeFloat, BeforeValidator(_not_a_flag)]
 
 
 class _Form(BaseModel):
@@ -26,9 +42,9 @@ class Details(_Form):
     basis: Literal["classes", "eba"] = Field(
         default="classes", description="Size classes, or equivalent black area over 0.02–3.0 mm²."
     )
-    max_count_per_m2: NonNegativeFloat | None = None
-    max_ppm: NonNegativeFloat | None = None
-    max_formation_index: NonNegativeFloat | None = None
+    max_count_per_m2: _Limit | None = None
+    max_ppm: _Limit | None = None
+    max_formation_index: _Limit | None = None
 
 
 class ReadOptions(_Form):

@@ -7,6 +7,7 @@ from typing import Any
 
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
+from pydantic import TypeAdapter
 from starlette.requests import ClientDisconnect
 from starlette.routing import compile_path
 
@@ -31,10 +32,12 @@ class Problem:
     detail: str
 
 
+# A `model` here would be described in each route's own media type, but a refusal is always JSON.
+_AS_JSON = {"application/json": {"schema": TypeAdapter(Problem).json_schema()}}
 RESPONSES: dict[int | str, dict[str, Any]] = {
-    "4XX": {"model": Problem, "description": "Refused, with the cause. Nothing has changed."},
-    503: {"model": Problem, "description": "Not known, or not possible, just now."},
-    507: {"model": Problem, "description": "The disk is full or failing."},
+    "4XX": {"content": _AS_JSON, "description": "Refused, with the cause. Nothing has changed."},
+    503: {"content": _AS_JSON, "description": "Not known, or not possible, just now."},
+    507: {"content": _AS_JSON, "description": "The disk is full or failing."},
 }
 
 

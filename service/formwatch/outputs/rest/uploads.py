@@ -26,6 +26,8 @@ async def received_file(request: Request, uploads: Path) -> AsyncIterator[Path]:
             with path.open("wb") as file:
                 async for chunk in request.stream():
                     await asyncio.to_thread(file.write, chunk)
+            if not path.stat().st_size:
+                raise HTTPException(422, "the body is empty: send the image file as the body")
             yield path
     except OSError as error:
         raise StorageError(f"cannot hold the scan on disk: {error.strerror}") from error
